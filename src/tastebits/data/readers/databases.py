@@ -24,7 +24,8 @@ _USUAL_TABLES = {"ratings": ("ratings", "events"), "items": ("items", "products"
 
 def open_parquet(name: str, path: Path, stack: ExitStack) -> Sheet:
     scan = f"read_parquet({exact_path(path)}, hive_partitioning=false)"
-    return _of_relation(name, stack.enter_context(workspace())[0], scan, f"{name} as Parquet")
+    database = stack.enter_context(workspace())[0]
+    return _of_relation(name, database, scan, "file_row_number", f"{name} as Parquet")
 
 
 def open_duckdb(path: Path, kind: str, options: ReadOptions, stack: ExitStack) -> Sheet:
@@ -36,10 +37,10 @@ def open_duckdb(path: Path, kind: str, options: ReadOptions, stack: ExitStack) -
         tables = [table for (table,) in database.execute("SHOW TABLES").fetchall()]
         query, facts = _query(name, kind, options, tables, identifier)
         database.execute(f"CREATE TEMP TABLE _rows AS {query}")  # so that it runs only once
-    return replace(_of_relation(name, database, "_rows", name), facts=facts)
+    return replace(_of_relation(name, database, "_rows", "rowid", name), facts=facts)
 
 
-def _of_relation(name: str, database: Any, scan: str, told_as: str) -> Sheet:
+def _of_relation(name: str, database: Any, scan: str, row_number: str, told_as: str) -> Sheet:
     import duckdb
 
     with _reporting(told_as, duckdb.Error, UnicodeError):
@@ -49,14 +50,17 @@ def _of_relation(name: str, database: Any, scan: str, told_as: str) -> Sheet:
     def read(wanted: Wanted) -> Iterator[Batch]:
         as_texts = r"(DECIMAL|ENUM).*\)|U?HUGEINT|UUID|BLOB"  # a float may lose an id's digits
         cells = ", ".join(
-            f"#{at + 1}{'::VARCHAR' if re.fullmatch(as_texts, described[at][1]) else ''} AS c{n}"
+            f"c{at}{'::VARCHAR' if re.fullmatch(as_texts, described[at][1]) else ''} AS _{n}"
             for n, at in enumerate(wanted.values())
         )
+        names = ", ".join(f"c{at}" for at in range(len(described)))  # so none hides `row_number`
         for start in range(0, rows, 8 * BATCH_ROWS):
             lines = np.arange(start, min(start + 8 * BATCH_ROWS, rows)) + 1
             with _reporting(told_as, duckdb.Error, UnicodeError):
-                query = f"SELECT {cells} FROM {scan} LIMIT {len(lines)} OFFSET {start}"
-                fetched = database.sql(query).fetchnumpy().values()
+                part = (
+                    f"{scan} AS t({names}) WHERE {row_number} BETWEEN {start} AND {lines[-1] - 1}"
+                )
+                fetched = database.sql(f"SELECT {cells} FROM {part}").fetchnumpy().values()
             if any(len(column) != len(lines) for column in fetched):
                 raise InputError(f"cannot read {name}: it is damaged (rows are missing)")
             columns = dict(zip(wanted, map(as_column, fetched), strict=True))

@@ -31,14 +31,16 @@ _QUOTED_OR_BARE = re.compile(  # between tabs, a text may start with a quote tha
 )
 
 # SQL for the number in a cell: NULL unless it is spelled plainly, and then Python gets the text.
-_INTEGER = "CASE WHEN {0} < ':' AND TRY_CAST({0} AS BIGINT)::VARCHAR = {0} THEN {0}::BIGINT END"
+_INTEGER = "CASE WHEN {0} < ':' THEN TRY_CAST({0} AS BIGINT) END AS n{0}, "
+_INTEGER += "CASE WHEN n{0}::VARCHAR = {0} THEN n{0} END"
 _NUMBER = "TRY_CAST({0} AS DOUBLE)"
 _TIME = (
     f"CASE WHEN {{0}} NOT LIKE '____-%' THEN {_NUMBER} WHEN strlen({{0}}) = 10 OR "
     r"{0} LIKE '____-__-_____:__:__' OR regexp_full_match({0}, '[\d-]+[T ]\d\d:[\d:.]+Z?') "
     "THEN epoch(TRY_CAST({0} AS TIMESTAMP)) END"
 )
-_CHECKED = ("user", "item", "time", "rating", "count", "weight", "order", "event")
+_CODED = ("user", "item", "event")
+_CHECKED = (*_CODED, "time", "rating", "count", "weight", "order")
 
 
 @dataclass(frozen=True)
@@ -161,8 +163,8 @@ class Columns:
         for role, plain, odd in zip(numeric, numbers[::2], numbers[1::2], strict=True):
             column, is_odd = np.ma.getdata(plain), np.ma.getmaskarray(plain)
             if is_odd.all():
-                is_id = role in ("user", "item") and not (is_protected and _PROTECTED.search(odd))
-                column = _as_bytes(odd) if is_id else _split(odd, is_protected)
+                is_coded = role in _CODED and not (is_protected and _PROTECTED.search(odd))
+                column = _as_bytes(odd) if is_coded else _split(odd, is_protected)
             elif is_odd[is_row].any():
                 column = column.astype(object)
                 column[is_odd] = _split(odd, is_protected)

@@ -12,7 +12,7 @@ from tastebits.data.events import confidence, kind_name, kind_weight, unsigned
 from tastebits.data.pairs import ranks
 from tastebits.data.ratings import BLANKS, Ratings, stacked
 from tastebits.data.readers import columns, layouts, values
-from tastebits.data.readers.sheets import Batch, Sheet
+from tastebits.data.readers.sheets import Batch, Sheet, objects
 from tastebits.data.readers.sources import Source
 from tastebits.data.readers.times import TimeColumn
 from tastebits.errors import InputError
@@ -27,13 +27,14 @@ class Rows:
         self._source, self._kind, self._options = source, kind, source.options
         self._ids = [values.IdColumn(role, "`skip_missing_ids=True`") for role in ("user", "item")]
         self._numbers = {it: values.NumberColumn(it, source.options) for it in columns.NUMBERS}
+        self._kinds = values.Codes("event", kind_name)
         self._times = TimeColumn(source.options.time_format)
         self._parts: list[dict[str, Array]] = [{"values": np.zeros(0, np.float32)}]
         self._counts: Counter[str] = Counter()
         self._weights: dict[str, float] = source.options.weights
 
     def read(self) -> Ratings:
-        """Return every row, in order. Times are float seconds yet, and NaN for an undated event."""
+        """Return every row, in order. Times may be float seconds yet, with NaN for none."""
         options, sheets = self._options, []
         is_header = partial(columns.names_roles, options=options)
         for sheet in self._source.sheets(layouts.is_grid_header if options.grid else is_header):
@@ -61,7 +62,7 @@ class Rows:
         return rows
 
     def _add(self, batch: Batch, *, is_grid: bool) -> None:
-        options, found = self._options, {"values": np.full(len(batch), np.nan, np.float32)}
+        options, found = self._options, {"values": np.broadcast_to(BLANKS["values"], len(batch))}
         if has_ratings := "rating" in batch.columns and not options.clicks:
             found["values"] = self._numbers["rating"].read(batch)
         is_event = np.isnan(found["values"])
@@ -93,17 +94,19 @@ class Rows:
                 ids.add(batch)
 
     def _events(self, batch: Batch) -> dict[str, Array]:
-        found = {}
-        if "event" in batch.columns:
-            firsts, codes = batch.distinct("event")
-            found["kinds"] = firsts.convert("event", kind_name, object)[codes]
+        found: dict[str, Any] = {}
         if "weight" in batch.columns:
             found["weights"] = np.nan_to_num(self._numbers["weight"].read(batch), nan=1)
-        elif "event" in batch.columns:
-            weigh = partial(kind_weight, weights=self._options.weights)
-            found["weights"] = firsts.convert("event", weigh, np.float32)[codes]
         if "event" in batch.columns:
-            rows = batch.lines.searchsorted(firsts.lines)
+            codes, kinds = self._kinds.of(batch), objects(self._kinds.labels)
+            firsts, weights = np.full(len(kinds), len(batch)), np.zeros(len(kinds), np.float32)
+            np.minimum.at(firsts, codes, np.arange(len(batch)))
+            rows = np.sort(firsts[firsts < len(batch)])
+            if "weights" not in found:
+                weigh = partial(kind_weight, weights=self._options.weights)
+                weights[codes[rows]] = batch.take(rows).convert("event", weigh, np.float32)
+                found["weights"] = weights[codes]
+            found["kinds"] = kinds[codes]
             self._weights |= zip(found["kinds"][rows], found["weights"][rows].tolist(), strict=True)
         if "count" in batch.columns:
             weights, counts = found.get("weights", 1), self._numbers["count"].read(batch)

@@ -45,7 +45,7 @@ _EXCEL_1970 = 25_569
 
 
 class TimeColumn:
-    """Gives float seconds. It keeps one reading for each order of day and month that still fits.
+    """Gives seconds. It keeps one reading for each order of day and month that still fits.
 
     A rating cannot go without a time while others have one: any stand-in would misplace it.
     """
@@ -58,6 +58,7 @@ class TimeColumn:
         self._gap: InputError | None = None
         self._doubt: InputError | None = None
         self._first: str | None = None
+        self._are_whole = True
 
     def wanted(self, chosen: Wanted) -> Wanted:
         """Return the columns to fetch: with a format given, nothing else may parse the times."""
@@ -70,6 +71,7 @@ class TimeColumn:
             self._format = self._format or (None if self._first else _compact_format(column))
             column = self._seconds(batch, column)
         self._parts.append(np.atleast_2d(column))
+        self._are_whole = self._are_whole and bool((np.floor(column) == column).all())
         empty = np.isnan(self._parts[-1][0])
         if self._gap is None and (empty & needed).any():
             cause = "the time is empty; fill it in, or give `ignore_times=True` to read no times"
@@ -78,13 +80,13 @@ class TimeColumn:
         if self._gap and self._first:
             raise self._gap
 
-    def finish(self) -> Floats | None:
+    def finish(self) -> Array | None:
         if self._first is None:
             return None
         if self._doubt and self._fits.sum() > 1:
             raise self._doubt
         parts, self._parts = [part[self._fits.argmax() % len(part)] for part in self._parts], []
-        seconds = joined(parts)
+        seconds = joined(parts, np.int64 if self._are_whole else None)
         for way, (low, high) in _LOOKALIKES.items() if self._format is None else ():
             if low <= seconds[0] <= high and not ((seconds < low) | (seconds > high)).any():
                 cause = f"{self._first}: times like {seconds[0]:g} could be dates or seconds"

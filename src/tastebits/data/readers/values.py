@@ -3,7 +3,9 @@
 import math
 import re
 import unicodedata
+from collections.abc import Callable
 from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -22,21 +24,53 @@ _SLOT_BITS, _MANY_ROWS = 20, 10_000
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
-def joined(parts: list[Array]) -> Array:
+def joined(parts: list[Array], dtype: Any = None) -> Array:
     """Return the parts as one array, and let them go."""
-    whole, parts[:] = np.concatenate(parts) if parts else np.zeros(0, np.int32), []
+    whole = np.concatenate(parts or [np.zeros(0, np.int32)], dtype=dtype, casting="unsafe")
+    parts.clear()
     return whole
 
 
-class IdColumn(dict[Any, int]):
-    """Keeps whole numbers as they are, and for other ids a code, which it looks up by the cell."""
+class Codes(dict[Any, int]):
+    """Numbers a column's distinct `labels` as they come, and looks a code up by the cell."""
+
+    def __init__(self, role: str, label_of: Callable[[Any], str]) -> None:
+        self._role, self._label_of = role, label_of
+        self.labels: dict[str, int] = {}
+        self._seen: Array = np.zeros(0)
+        self._seen_codes: Ints = np.zeros(0, np.int32)
+
+    def of(self, batch: Batch) -> Ints:
+        """Return the cells' codes. Python sees only bytes that differ from their slot's last."""
+        cells = batch.columns[self._role]
+        if cells.dtype.kind != "S" or len(cells) < _MANY_ROWS:
+            return batch.convert(self._role, self.__getitem__, np.int32)
+        if self._seen.dtype != cells.dtype:
+            self._seen = np.zeros(1 << _SLOT_BITS, cells.dtype)
+            self._seen_codes = np.full(1 << _SLOT_BITS, UNKNOWN, np.int32)
+        words = cells.view(np.uint64).reshape(len(cells), -1)
+        slots = (words @ _MIXERS[: words.shape[1]] >> 64 - _SLOT_BITS).view(
+            np.int64
+        )
+        codes = self._seen_codes.take(slots)
+        seen = self._seen.take(slots).view(np.uint64).reshape(words.shape)
+        new = np.flatnonzero(reduce(np.logical_or, (seen != words).T, codes == UNKNOWN))
+        codes[new] = batch.take(new).convert(self._role, self.__getitem__, np.int32)
+        self._seen[slots[new]], self._seen_codes[slots[new]] = cells[new], codes[new]
+        return codes
+
+    def __missing__(self, cell: Any) -> int:
+        self[cell] = code = self.labels.setdefault(self._label_of(cell), len(self.labels))
+        return code
+
+
+class IdColumn:
+    """Keeps whole numbers as they are, and for other ids a code."""
 
     def __init__(self, role: str, skipper: str = "") -> None:
         self._role, self._remedy = role, skipper and f"; {skipper} leaves out such rows"
         self._parts: list[tuple[Ints, bool]] = []
-        self._labels: dict[str, int] = {}
-        self._seen: Array = np.zeros(0)
-        self._seen_codes: Ints = np.zeros(0, np.int32)
+        self._codes = Codes(role, self._label)
 
     def add(self, batch: Batch) -> None:
         column = batch.columns[self._role]
@@ -47,49 +81,33 @@ class IdColumn(dict[Any, int]):
         if column.dtype.kind == "i":
             is_small = max(-int(column.min()), int(column.max())) < 2**31
             self._parts.append((column.astype(np.int32 if is_small else np.int64), False))
-        elif column.dtype.kind == "S" and len(column) >= _MANY_ROWS:
-            self._parts.append((self._cached(batch, column), True))
         else:
-            self._parts.append((batch.convert(self._role, self.__getitem__, np.int32), True))
-
-    def _cached(self, batch: Batch, cells: Array) -> Ints:
-        """Return the cells' codes. Python sees only those that differ from their slot's last."""
-        if self._seen.dtype != cells.dtype or not len(self._seen):
-            self._seen = np.zeros(1 << _SLOT_BITS, cells.dtype)
-            self._seen_codes = np.full(1 << _SLOT_BITS, UNKNOWN, np.int32)
-        words = cells.view(np.uint64).reshape(len(cells), -1)
-        slots = (words @ _MIXERS[: words.shape[1]] >> 64 - _SLOT_BITS).view(np.int64)
-        codes = self._seen_codes.take(slots)
-        new = np.flatnonzero((codes == UNKNOWN) | (self._seen.take(slots) != cells))
-        codes[new] = batch.take(new).convert(self._role, self.__getitem__, np.int32)
-        self._seen[slots[new]], self._seen_codes[slots[new]] = cells[new], codes[new]
-        return codes
+            self._parts.append((self._codes.of(batch), True))
 
     def finish(self) -> tuple[Ids, Ints]:
-        parts = [self._codes(it) if self._labels and not coded else it for it, coded in self._parts]
-        self._parts = []
-        self.clear()
-        if not self._labels:
+        has_text = bool(self._codes.labels)
+        parts = [self._coded(it) if has_text and not coded else it for it, coded in self._parts]
+        labels: list[Any] = list(self._codes.labels)
+        del self._parts, self._codes
+        if not has_text:
             return Ids.encode(joined(parts))
-        labels: list[Any] = list(self._labels)
         if all(map(_FLOAT_ID.fullmatch, labels)):  # whole numbers, saved from a column of floats
             labels = list(map(float, labels))
         ids, index_of_code = Ids.encode(labels)
         return ids, index_of_code[joined(parts)]
 
-    def _codes(self, numbers: Ints) -> Ints:
+    def _coded(self, numbers: Ints) -> Ints:
         ids, rows = Ids.encode(numbers)
-        return np.array([self[number] for number in ids.values.tolist()], np.int32)[rows]
+        return np.array([self._codes[number] for number in ids.values.tolist()], np.int32)[rows]
 
-    def __missing__(self, cell: Any) -> int:
+    def _label(self, cell: Any) -> str:
         if not as_text(cell):
             raise InputError(f"the {self._role} id is empty{self._remedy}")
         if _ROUNDED_ID.fullmatch(label := spell(cell)):
             raise InputError(
                 f"the id {label} is a float that may have lost digits; save it as text"
             )
-        self[cell] = code = self._labels.setdefault(label, len(self._labels))
-        return code
+        return label
 
 
 class NumberColumn:
