@@ -11,7 +11,8 @@ from tastebits.dataset.interactions import Interactions
 from tastebits.dataset.support import FEWEST_USERS
 from tastebits.models.implicit import links, sampling, scorer
 from tastebits.models.implicit.histories import liked_pairs, weigh
-from tastebits.models.implicit.mix import Mix
+from tastebits.models.implicit.mix import ROUGH, Mix
+from tastebits.storage.reindex import reindex
 
 ITEMS = 260
 
@@ -92,11 +93,12 @@ def test_signals_and_candidates_match_dense_products(model):
         is_unseen = ~np.isin(np.arange(ITEMS), rows.indices[own])
 
         def rough(history=history):
-            sums = np.einsum("vt,vi,tij->j", signals._rough_weights, history, tables, optimize=True)
+            weights = signals._routes @ signals._rough_shares
+            sums = np.einsum("tv,vi,tij->j", weights, history, tables, optimize=True)
             return np.maximum(sums, 0) * signals.lifts
 
         first = rough() * is_unseen
-        first[np.argsort(-first)[64:]] = 0
+        first[np.argsort(-first)[32:]] = 0
         history[5] = first / first.sum()
         keys = (rough() + signals.priors) * is_unseen * allowed
         assert set(found.items[user]) == set(np.argsort(-keys)[:20])
@@ -106,6 +108,33 @@ def test_signals_and_candidates_match_dense_products(model):
             expected = history[signal.view] @ (lifted * np.abs(lifted) ** signal.is_squared)
             expected = expected[found.items[user]] / signals.scales[lane]
             np.testing.assert_allclose(found.signals[user, :, lane], expected, 1e-3, 1e-5)
+
+
+@pytest.mark.parametrize("skips_seen", [True, False])
+def test_a_huge_catalogue_gives_the_same_candidates(model, skips_seen):
+    """There the kernel keeps track of what it has touched, instead of scanning all items."""
+    signals, query = model.contents.learned.signals, model.contents.list_query(np.arange(-1, 40))
+    wide = reindex(signals, "items", np.r_[:ITEMS, np.full(70_000, -1)])
+    allowed = np.arange(ITEMS) % 3 > 0
+    small, huge = (
+        own.candidates(query.interactions, mask, 90, skips_seen)
+        for own, mask in ((signals, allowed), (wide, np.pad(allowed, (0, 70_000))))
+    )
+    for found in (small, huge):
+        order = np.argsort(found.rough)
+        found.rough[:] = np.take_along_axis(found.rough, order, 1)
+        found.signals[:] = np.take_along_axis(found.signals, order[..., None], 1)
+    np.testing.assert_allclose(huge.rough, small.rough, 1e-5)
+    np.testing.assert_allclose(huge.signals, small.signals, 1e-5, 1e-6)
+
+
+def test_the_mix_is_its_formula(model):
+    mix = model.contents.learned.mix
+    features = np.random.default_rng(0).standard_normal((3, 7, len(mix.centres)), np.float32)
+    units = np.maximum((features - mix.centres) @ mix.hidden + mix.biases, 0)
+    expected = units @ mix.outputs + features @ mix.linear[1]
+    expected += np.minimum(features[..., ROUGH] - mix.floor, 0)
+    np.testing.assert_allclose(mix.scores(features, is_guided=True), expected, 1e-3, 1e-3)
 
 
 def test_the_learned_mix_foresees_the_next_item_better_than_the_fixed_one(model):

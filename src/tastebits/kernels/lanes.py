@@ -105,12 +105,15 @@ def _is_flat(array: Any) -> bool:
 
 @intrinsic
 def load(_: Any, array: Any, position: Any) -> Any:
-    """Read the vector that starts at a flat position."""
+    """Read the vector that starts at a flat position. Bytes come as floats."""
+    lanes = _LanesType(types.float32 if array.dtype == types.uint8 else array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values), align=4)
+        vector = builder.load(_address(context, builder, array, *values), align=1)
+        is_byte = array.dtype == types.uint8
+        return builder.uitofp(vector, context.get_value_type(lanes)) if is_byte else vector
 
-    return (_LanesType(array.dtype)(array, types.intp), emit) if _is_flat(array) else None
+    return (lanes(array, types.intp), emit) if _is_flat(array) else None
 
 
 @intrinsic

@@ -41,6 +41,24 @@ def pair_products(indptr: Ints, indices: Ints, left: Floats, right: Floats, out:
 
 
 @kernel
+def products_at(left: Floats, right: Floats, chosen: Ints, out: Floats) -> None:
+    """Set out[pair, k] to left[row, k] . right[column], for each row's `chosen` columns."""
+    count, width = left.shape[1:]
+    for pair in range(chosen.size):
+        own, column = pair // chosen.shape[1] * count * width, peek(chosen, pair) * width
+        ahead = peek(chosen, min(pair + _AHEAD // 2, chosen.size - 1)) * width
+        for at in range(0, width, WIDTH):
+            prefetch(right, ahead + at)
+        for k in range(count):
+            product, rest = splat(np.float32(0)), np.float32(0)
+            for at in range(0, width - WIDTH + 1, WIDTH):
+                product += load(left, own + k * width + at) * load(right, column + at)
+            for at in range(width - width % WIDTH, width):
+                rest += peek(left, own + k * width + at) * peek(right, column + at)
+            out[np.uintp(pair), np.uintp(k)] = total(product) + rest
+
+
+@kernel
 def sum_columns(
     indptr: Ints, indices: Ints, weights: Floats | None, dense: Floats, out: Floats
 ) -> None:

@@ -15,7 +15,7 @@ from tastebits.dataset.support import Support
 from tastebits.latent.teacher import Priors, Teacher
 from tastebits.latent.terms import Term
 from tastebits.linalg.row_engine import with_ones
-from tastebits.linalg.rows import Rows, newcomer_shares, pad
+from tastebits.linalg.rows import Rows, newcomer_shares, pad, products_at
 from tastebits.storage.reindex import reindex
 from tastebits.storage.stored import array, item_cached
 
@@ -54,7 +54,7 @@ class LinearPredictor(RatingPredictor):
     def score_rows(self, users: Ints, items: Ints, history: History) -> Floats:
         if self.works_by_user:
             return super().score_rows(users, items, history)
-        tastes = self.item_factors.take(items, 0) @ self.user_vectors(users)[..., None]
+        tastes = products_at(self.user_vectors(users)[:, None], self.item_factors, items)
         return tastes[..., 0] + self.item_bias.take(items) + known(self.user_bias, users)[:, None]
 
     def score_factors(self, users: Ints) -> tuple[Floats, Floats] | None:

@@ -104,6 +104,16 @@ def positions_in(indptr: Ints, rows: Ints) -> tuple[Ints, Ints]:
     return ranges(indptr[rows], np.where(rows < 0, 0, indptr[rows + 1] - indptr[rows]))
 
 
+def products_at(left: Floats, right: Floats, chosen: Ints) -> Floats:
+    """Return right[chosen[row]] @ left[row].T for each row, without gathering a copy."""
+    out = np.empty((*chosen.shape, left.shape[1]), np.float32)
+    kernels.sparse.products_at(
+        *(np.ascontiguousarray(matrix, np.float32) for matrix in (left, right)),
+        np.maximum(chosen, 0, dtype=np.int32, order="C"), out.reshape(-1, left.shape[1]),
+    )  # fmt: skip
+    return out
+
+
 def pad(matrix: Floats) -> Floats:
     """Return a float32 copy whose rows are whole vectors, filled up with zeros."""
     padded = kernels.lanes.aligned_zeros((len(matrix), kernels.lanes.padded(matrix.shape[1])))

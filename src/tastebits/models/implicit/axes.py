@@ -11,11 +11,11 @@ from tastebits.dataset.history import History
 from tastebits.dataset.interactions import Interactions
 from tastebits.dataset.training_set import TrainingSet
 from tastebits.latent.features import leading_axes
-from tastebits.linalg.rows import Rows
+from tastebits.linalg.rows import Rows, products_at
 from tastebits.models.implicit.histories import liked_pairs
 from tastebits.storage.stored import Stored, array
 
-_RANK = 128
+_RANK_AND_STEPS = {True: (128, 2), False: (256, 5)}  # with an order, the axes matter less
 _MOST_NUMBERS = 16_000_000
 _FEWEST_USERS = 4  # or one user's many rare items would get an axis of their own
 _STEP = 16  # a rank is whole vectors on any processor
@@ -30,9 +30,8 @@ class Axes(Stored, kind="axes"):
     @classmethod
     def of(cls, met: Interactions, data: TrainingSet, seed: int) -> Axes | None:
         """Return the axes of `met`, or None if it has too few users or items."""
-        rank = min(
-            _RANK, len(met.rows) // 8, data.item_count // 4, _MOST_NUMBERS // data.item_count
-        )
+        rank, steps = _RANK_AND_STEPS[met.is_ordered]
+        rank = min(rank, len(met.rows) // 8, data.item_count // 4, _MOST_NUMBERS // data.item_count)
         if (rank := rank - rank % _STEP) == 0:
             return None
         rows, weights = liked_pairs(met)
@@ -41,7 +40,7 @@ class Axes(Stored, kind="axes"):
         user_scales = np.maximum(liked.rows.counts, 1).astype(np.float32) ** -0.5
         item_scales = (own.item_counts + 10).astype(np.float32) ** -0.5
         item_scales[own.item_counts < _FEWEST_USERS] = 0
-        axes, squares = leading_axes(own, user_scales, item_scales, rank, 2, seed)
+        axes, squares = leading_axes(own, user_scales, item_scales, rank, steps, seed)
         if not len(squares):
             return None
         vectors = np.zeros((len(axes), rank), np.float32)
@@ -54,4 +53,4 @@ class Axes(Stored, kind="axes"):
     def signals(self, rows: Rows, views: list[Floats], items: Ints) -> Floats:
         """Return, for each user's row of `items`, the sum over their history in each view."""
         tastes = [rows.weighted_sums(np.ascontiguousarray(view), self.vectors) for view in views]
-        return self.vectors.take(items, 0) @ np.stack(tastes, 2)
+        return products_at(np.stack(tastes, 1), self.vectors, items)

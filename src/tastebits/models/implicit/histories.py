@@ -16,9 +16,9 @@ LATEST, RECENT, FADING, WHOLE, DISLIKED = VIEWS = range(5)
 TRAITS = 7
 
 _FADES = np.array([[0.5], [2.5], [15.0]], np.float32)  # events, over which a weight falls to 1/e
-_FAINT = 1e-3
+_FAINT = 0.02
 _MOST_ITEMS = 600  # of a longer history, only an even sample of so many pulls
-_MOST_LATEST = 200  # or, with an order, the latest
+_MOST_LATEST = 128  # or, with an order, the latest
 _SESSION = 3600
 
 

@@ -179,15 +179,15 @@ class _Counter:
             )
 
         def count(chunk: slice) -> _Table:
-            room = int(limits[chunk].sum())
+            room, length = int(limits[chunk].sum()), kernels.selection.room_for(items, keep)
             columns = (np.empty(room, kind) for kind in (np.int32, np.float32, np.uint8))
             found = _Table._make([limits[chunk], *columns])
-            written = kernels.signals.count_neighbours(
+            written = kernels.links.count_neighbours(
                 visits.indptr_of(chunk), visits.indices, _MOST_VISITS, self._owners, met.indptr,
                 met.items, self.weights, user_weights, first_gap, nearness, scales,
                 self._doubt, chunk.start, np.zeros(items, np.float32),
                 np.zeros((items, 2), np.int32), np.empty(items + 1, np.int32),
-                np.empty(items, np.float32), np.empty(keep + 1, np.int32), *found,
+                np.empty(length, np.float32), np.empty(length, np.int32), *found,
             )  # fmt: skip
             return _Table._make([found.sizes, *(column[:written].copy() for column in found[1:])])
 

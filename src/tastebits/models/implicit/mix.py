@@ -8,19 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tastebits import kernels
 from tastebits.arrays import Floats, Ints
-from tastebits.linalg.rows import indptr_from, ranges
+from tastebits.linalg.rows import indptr_from, pad, ranges
 from tastebits.models.implicit.histories import TRAITS
 from tastebits.storage.stored import Stored, array
 
 # The columns of a candidate's features. Those from DISLIKES on enter the score only linearly, and
 # with a fixed sign, so that a dislike never helps and a better prediction never hurts.
-SIGNALS = slice(0, 17)
-ITEM = slice(SIGNALS.stop, SIGNALS.stop + 4)
+LINKED, BROAD, ITEM = slice(0, 15), slice(15, 17), slice(17, 21)
 USER = slice(ITEM.stop, ITEM.stop + TRAITS)
 ROUGH, DISLIKES, PREDICTION, LOW_PREDICTION, PROFILE, FEATURES = range(USER.stop, USER.stop + 6)
 
-_BROAD = slice(SIGNALS.stop - 2, SIGNALS.stop)
 _FIXED = {ROUGH: 1.0, DISLIKES: 0.3, PREDICTION: 0.7, LOW_PREDICTION: 1.5}
 _LEAST = {DISLIKES: 0.1, LOW_PREDICTION: 1.5}  # whatever the data says, shun what would displease
 _HIDDEN = 32
@@ -73,23 +72,24 @@ class Mix(Stored, kind="mix"):
         return cls(np.zeros(FEATURES, np.float32), linear, none.reshape(FEATURES, 0), none, none)
 
     def scores(self, features: Floats, is_guided: bool) -> Floats:
-        units = features @ self.hidden
-        units += self._shifts
-        scores = np.maximum(units, 0, out=units) @ self.outputs
-        scores += np.minimum(features[..., ROUGH] - self.floor, 0)
-        return scores + features @ self.linear[int(is_guided)]
+        scores = np.empty(features.shape[:-1], np.float32)
+        kernels.signals.mix_scores(
+            features, *self._padded, self.linear[int(is_guided)], scores.reshape(-1)
+        )
+        return scores + np.minimum(features[..., ROUGH] - self.floor, 0)
 
     def without_axes(self, stand_ins: list[int]) -> Mix:
         """Hand half the weight of the two broad signals to these, which tell much the same."""
         hidden, linear = self.hidden.copy(), self.linear.copy()
         for weights in (hidden, linear.T):
-            weights[stand_ins] += weights[_BROAD] / 2
-            weights[_BROAD] = 0
+            weights[stand_ins] += weights[BROAD] / 2
+            weights[BROAD] = 0
         return replace(self, hidden=hidden, linear=linear)
 
     @cached_property
-    def _shifts(self) -> Floats:
-        return self.biases - self.centres @ self.hidden
+    def _padded(self) -> tuple[Floats, Floats, Floats]:
+        rows = pad(np.vstack([self.hidden, self.biases - self.centres @ self.hidden, self.outputs]))
+        return rows[:-2], rows[-2], rows[-1]
 
     def trained(self, examples: Examples, seed: int) -> Mix:
         """Minimise a softmax loss over each list by Adam, from this mix and held near it."""

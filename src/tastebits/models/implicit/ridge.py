@@ -28,7 +28,7 @@ def gram_matrix(
 
     def add(chunk: slice) -> None:
         sums = np.zeros((chunk.stop - chunk.start, chunk.stop, 2), np.float32)
-        kernels.signals.add_products(
+        kernels.links.add_products(
             visit_indptr[chunk.start : chunk.stop + 1], visits, owners, rows.indptr, items, values,
             sums,
         )  # fmt: skip

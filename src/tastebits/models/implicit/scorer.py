@@ -74,9 +74,9 @@ class SignalScorer(ItemScorer, kind="signal-scorer"):
         """Return a row for each candidate, with the columns that `mix` names."""
         features = np.zeros((*found.items.shape, columns.FEATURES), np.float32)
         items, trends = np.maximum(found.items, 0), self.signals.trends
-        signals = np.concatenate([found.signals, found.broad], 2)
-        logs = np.copysign(np.log(np.abs(signals) * (1 / _FAINT) + 1), signals)
-        features[..., columns.SIGNALS] = logs[..., 1:]
+        logs = _signed_logs(found.signals)
+        features[..., columns.LINKED] = logs[..., 1:]
+        features[..., columns.BROAD] = _signed_logs(found.broad)
         features[..., columns.DISLIKES] = -logs[..., 0]
         features[..., columns.ITEM] = self._item_features.take(items, 0)
         own = traits(query.interactions, trends.now or None)
@@ -99,11 +99,15 @@ class SignalScorer(ItemScorer, kind="signal-scorer"):
     def _scores(self, query: ListQuery, found: Candidates) -> Floats:
         """Return log odds against a middling item that has no link with the user's."""
         features, is_guided = self.features(query, found), bool(query.predictor or query.profile)
-        features = np.concatenate([features, self._unlinked(features, self._middling_item)], 1)
-        scores = self.mix.scores(features, is_guided)
+        plain = self._unlinked(features, self._middling_item)
+
+        def odds(mix: Mix, users: Mask | slice) -> Floats:
+            return mix.scores(features[users], is_guided) - mix.scores(plain[users], is_guided)
+
+        scores = odds(self.mix, slice(None))
         if (are_unknown := query.interactions.rows.counts == 0).any():  # it never saw such a user
-            scores[are_unknown] = Mix.fixed().scores(features[are_unknown], is_guided)
-        return scores[:, :-1] - scores[:, -1:]
+            scores[are_unknown] = odds(Mix.fixed(), are_unknown)
+        return scores
 
     def _unlinked(self, features: Floats, item: int) -> Floats:
         """Return the features that an item has for each user by its popularity alone."""
@@ -186,6 +190,13 @@ class SignalScorer(ItemScorer, kind="signal-scorer"):
     def _item_features(self) -> Floats:
         trends = self.signals.trends
         return np.column_stack([np.log1p(trends.counts), trends.liking, trends.rises])
+
+
+def _signed_logs(signals: Floats) -> Floats:
+    sizes = np.abs(signals)
+    sizes *= 1 / _FAINT
+    sizes += 1
+    return np.copysign(np.log(sizes, out=sizes), signals, out=sizes)
 
 
 def _in_blocks(query: ListQuery) -> Iterator[tuple[slice, ListQuery]]:

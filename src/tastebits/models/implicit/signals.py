@@ -13,7 +13,7 @@ from tastebits import kernels
 from tastebits.arrays import Floats, Ints, Mask
 from tastebits.dataset.interactions import Interactions
 from tastebits.dataset.support import Shareable, Support
-from tastebits.linalg.rows import Rows
+from tastebits.linalg.rows import Rows, pad
 from tastebits.models.implicit.axes import Axes
 from tastebits.models.implicit.histories import (
     DISLIKED,
@@ -67,7 +67,8 @@ _WITHOUT_ORDER = (
     _Signal(REGRESSED, FADING, is_squared=True),
 )
 _LANES = 16
-_SEEDS = 64
+_NO_SIGNALS = np.zeros((0, 0, _LANES), np.float32)
+_SEEDS = {True: 32, False: 192}  # with an order, and without
 _FOND = 0.7  # a rating of less weight is no cause, unless its user gave none higher
 _LEAST_LIFT = 1.4  # how many times as often as by chance a cause is met with its item
 _SECOND_CAUSE = 0.4  # its least pull, as a share of the first's
@@ -125,14 +126,9 @@ class Signals(Shareable, kind="signals"):
         self, met: Interactions, allowed: Mask, count: int, skips_seen: bool
     ) -> Candidates:
         """Return each user's `count` allowed items of highest rough score, in no order."""
-        (rows, views), links = self._weighed(met), self.links
-        seeds, shares, items, rough = self._search(rows, views, allowed, count, skips_seen)
-        signals = np.zeros((*items.shape, _LANES), np.float32)
-        kernels.signals.sum_signals(
-            rows.indptr, rows.indices, views, seeds, shares, links.table_indptr, links.neighbours,
-            links.strengths, self.lifts, self._routes, self._squares, items, *self._scratch(),
-            np.empty(_LANES, np.float32), signals,
-        )  # fmt: skip
+        rows, views = self._weighed(met)
+        signals = kernels.lanes.aligned_zeros((len(rows), count, _LANES))
+        items, rough = self._search(rows, views, allowed, skips_seen, count, signals)
         if self.axes is None:
             return Candidates(items, rough, signals, np.zeros((*items.shape, 2), np.float32))
         broad = self.axes.signals(rows, [views[:, view] for view in self._broad_views], items)
@@ -143,7 +139,7 @@ class Signals(Shareable, kind="signals"):
     ) -> tuple[Ints, Floats]:
         """Return the items and the rough scores of `candidates` alone, best first."""
         rows, views = self._weighed(met)
-        _, _, items, rough = self._search(rows, views, allowed, count, skips_seen)
+        items, rough = self._search(rows, views, allowed, skips_seen, count, _NO_SIGNALS)
         order = np.argsort(-rough, kind="stable")
         return np.take_along_axis(items, order, 1), np.take_along_axis(rough, order, 1)
 
@@ -161,7 +157,8 @@ class Signals(Shareable, kind="signals"):
         kernels.signals.closest_items(
             rows.indptr, rows.indices, weights * (is_liked & (views[:, WHOLE] > 0)), links.indptr,
             links.sizes, links.neighbours, links.strengths, links.supports, links.chances,
-            _LEAST_LIFT, np.array(items, np.int32, order="C"), *self._scratch(), causes, pulls,
+            _LEAST_LIFT, np.array(items, np.int32, order="C"),
+            np.zeros(len(links.sizes) + 1, np.int32), causes, pulls,
         )  # fmt: skip
         causes[..., 1][pulls[..., 1] < _SECOND_CAUSE * pulls[..., 0]] = -1
         return causes
@@ -172,7 +169,7 @@ class Signals(Shareable, kind="signals"):
         A link that rests on one user is left out, since it would tell of that user.
         """
         (rows, views), links = self._weighed(met), self.links
-        weights = self._table_weights(views).ravel()
+        weights = (views @ (self._routes @ self._rough_shares).T[:_ONWARD]).ravel()
         parts = (rows.indices[:, None] * np.int64(len(TABLES)) + TABLES).ravel()
         starts, at = Rows(links.table_indptr, links.neighbours).positions(
             np.where(weights, parts, -1)
@@ -184,20 +181,26 @@ class Signals(Shareable, kind="signals"):
         return rows.indices, sums.astype(np.float32)
 
     def _search(
-        self, rows: Rows, views: Floats, allowed: Mask, count: int, skips_seen: bool
-    ) -> tuple[Ints, Floats, Ints, Floats]:
-        links, size = self.links, len(self.lifts) + 1
-        seeds, items = (np.full((len(rows), width), -1, np.int32) for width in (_SEEDS, count))
-        shares, rough = np.zeros(seeds.shape, np.float32), np.zeros(items.shape, np.float32)
+        self, rows: Rows, views: Floats, allowed: Mask, skips_seen: bool, count: int,
+        signals: Floats,
+    ) -> tuple[Ints, Floats]:  # fmt: skip
+        links, (lifts, priors), zeros = self.links, self._padded, kernels.lanes.aligned_zeros
+        size, seeds = len(lifts), _SEEDS[self.by_order]
+        runs = (int(rows.counts.max(initial=0)) + seeds + 1) * len(TABLES)
+        room = kernels.selection.room_for(size, max(count, seeds))
+        items = np.full((len(rows), count), -1, np.int32)
+        rough, flags = np.zeros(items.shape, np.float32), np.zeros((3, size), np.uint8)
+        flags[0, : len(allowed)] = allowed
         kernels.signals.find_candidates(
-            rows.indptr, rows.indices, self._table_weights(views), self._rough_weights[_ONWARD],
-            skips_seen, links.table_indptr, links.neighbours, links.strengths, self.lifts,
-            self.priors, self._by_prior, np.require(allowed, bool, ["C", "W"]).view(np.uint8),
-            np.zeros(size, np.uint8), np.zeros(size, np.float32), np.empty(size, np.int32),
-            np.empty(size, np.float32), np.empty(count + _SEEDS + 1, np.int32), seeds, shares,
-            items, rough,
+            rows.indptr, rows.indices, views, self._routes, self._rough_shares, self._squares,
+            self._onward, skips_seen, links.table_indptr, links.neighbours, links.strengths, lifts,
+            priors, self._by_prior, flags[0], seeds, flags[1], flags[2], zeros((3, size)),
+            np.zeros(size, np.int32), np.empty(size, np.int32), np.empty(room, np.float32),
+            np.empty(room, np.int32), np.empty((runs, 3), np.int64),
+            np.empty(runs * _LANES, np.float32), np.empty(links.longest + 1, np.int64), items,
+            rough, signals,
         )  # fmt: skip
-        return seeds, shares, items, rough
+        return items, rough
 
     def _weighed(self, met: Interactions) -> tuple[Rows, Floats]:
         """A list and its reasons ask for the same, one after the other."""
@@ -207,12 +210,9 @@ class Signals(Shareable, kind="signals"):
             _WEIGHED[met] = self._rarities, weighed
         return weighed
 
-    def _scratch(self) -> tuple[Ints, Ints]:
-        return np.zeros(len(self.lifts) + 1, np.int32), np.empty(self.links.longest + 1, np.int64)
-
-    def _table_weights(self, views: Floats) -> Floats:
-        """Not by BLAS, whose rounding would depend on who else is in the block."""
-        return np.einsum("iv,vt->it", views, self._rough_weights[:_ONWARD], order="C")
+    @cached_property
+    def _padded(self) -> Floats:
+        return pad(np.stack([self.lifts, self.priors]))
 
     @cached_property
     def lifts(self) -> Floats:
@@ -254,11 +254,19 @@ class Signals(Shareable, kind="signals"):
 
     @cached_property
     def _squares(self) -> Floats:
-        squares = np.array([signal.is_squared for signal in self._plan], np.float32)
-        return np.pad(squares, (0, _LANES - len(squares)))
+        return _by_lane([signal.is_squared for signal in self._plan])
 
     @cached_property
-    def _rough_weights(self) -> Floats:
-        """Return the weight in the rough score of each view and table."""
-        weights = np.array([signal.rough for signal in self._plan], np.float32)
-        return np.ascontiguousarray((self._routes[..., : len(weights)] @ weights).T / weights.sum())
+    def _rough_shares(self) -> Floats:
+        weights = _by_lane([signal.rough for signal in self._plan])
+        return weights / weights.sum()
+
+    @cached_property
+    def _onward(self) -> Floats:
+        """Return what turns the second step's two parts of the rough score back into signals."""
+        lanes = [lane for lane, signal in enumerate(self._plan) if signal.view == _ONWARD]
+        return np.eye(_LANES, dtype=np.float32)[lanes] / self._rough_shares[lanes, None]
+
+
+def _by_lane(values: list[float]) -> Floats:
+    return np.pad(np.array(values, np.float32), (0, _LANES - len(values)))
