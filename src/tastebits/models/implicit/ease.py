@@ -66,7 +66,7 @@ class EASE(Recipe):
     name: ClassVar[str] = "ease"
 
     penalty: float | None = setting(
-        None, "The ridge on the weights; auto is 2.5 times an item's mean number of users.",
+        None, "The ridge on the weights; auto is 40 plus twice an item's mean number of users.",
         kind=float, low=0.1, high=1e9, search=(20.0, 100.0, 500.0, 2500.0),
     )  # fmt: skip
 
@@ -80,7 +80,7 @@ class EASE(Recipe):
     def learn(self, data: TrainingSet, run: Run) -> ItemWeights:
         _check_items(data.item_count)
         rows, values = liked_pairs(data.interactions())
-        penalty = self.penalty or 2.5 * len(values) / int(np.count_nonzero(data.popularity))
+        penalty = self.penalty or 40 + 2 * len(values) / int(np.count_nonzero(data.popularity))
         gram = gram_matrix(rows, values, data.item_count, data.threads)
         return ItemWeights(regress(gram, penalty, data.threads))
 
