@@ -40,9 +40,9 @@ def normal_equations(problems, row):
     return gram, weighted @ targets + problems.prior_linear[row]
 
 
-@given(st.integers(0, 999), st.integers(1, 40), st.integers(1, 70))
-def test_solutions_match_numpy(seed, rows, size):
-    problems = random_problems(seed, rows, size)
+@given(st.integers(0, 999), st.integers(1, 40), st.integers(1, 70), st.sampled_from([230, 1200]))
+def test_solutions_match_numpy(seed, rows, size, longest):
+    problems = random_problems(seed, rows, size, longest)
     expected = [np.linalg.solve(*normal_equations(problems, row)) for row in range(rows)]
     np.testing.assert_allclose(problems.solve(Threads(2)), expected, atol=2e-3)
 

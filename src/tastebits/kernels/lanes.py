@@ -144,12 +144,15 @@ def prefetch(_: Any, array: Any, position: Any) -> Any:
     """Start to fetch the cache line at a flat position; any position is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *values), _POINTER)
-        kind = ir.FunctionType(ir.VoidType(), [_POINTER, _INT32, _INT32, _INT32])
-        function = _declared(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])
+        emit_prefetch(builder, _address(context, builder, array, *values))
 
     return types.void(array, types.intp), emit
+
+
+def emit_prefetch(builder: Any, address: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [_POINTER, _INT32, _INT32, _INT32])
+    function = _declared(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.bitcast(address, _POINTER), _INT32(0), _INT32(3), _INT32(1)])
 
 
 @intrinsic

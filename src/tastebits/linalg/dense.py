@@ -7,15 +7,19 @@ import numpy as np
 from tastebits.arrays import Floats
 from tastebits.compute.threads import Threads, spans
 
-_BLOCK_ROWS = 4096
+_BLOCK_ROWS = 1024
 
 
 def inner(left: Floats, right: Floats, threads: Threads, weights: Floats | None = None) -> Floats:
     """Return left' diag(weights) right, in float64."""
 
     def part(block: slice) -> Floats:
-        weighted = right[block] if weights is None else right[block] * weights[block, None]
-        return left[block].T @ weighted
+        if weights is None:
+            return left[block].T @ right[block]
+        if left is right:  # BLAS then finds only one triangle
+            rooted = left[block] * np.sqrt(weights[block, None])
+            return rooted.T @ rooted
+        return left[block].T @ (right[block] * weights[block, None])
 
     blocks = spans(len(left), max(_BLOCK_ROWS, len(left) >> 6))
     return threads.total(np.sum(threads.map(part, blocks), axis=0, dtype=np.float64))

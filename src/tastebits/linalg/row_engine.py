@@ -128,25 +128,21 @@ class _Builder:
     def __init__(self, problems: RowProblems, threads: Threads) -> None:
         has_prior = threads.rank == 0  # the shards' systems are added up, and it must count once
         lanes, size, count = kernels.lanes, problems.size, len(problems.rows)
-        self.problems, self._width = problems, lanes.padded(size + 1)
-        self._entries = lanes.padded((size + 1) * (size + 2) // 2 + lanes.WIDTH)
+        self.problems = problems
+        self._layout, self._entries = kernels.gram.layout(size)
         self.block_rows = max(_BLOCK_BYTES // (4 * self._entries * 16), 1) * 16
-        self._scales = np.sqrt(_each(problems.column_weight, len(problems.design)))
-        self._design = lanes.aligned_zeros((len(problems.design), self._width))
-        self._design[:, size] = -problems.offset * self._scales
+        scales = np.sqrt(_each(problems.column_weight, len(problems.design)))
+        self._scalings = np.stack([scales, problems.offset * scales], 1, dtype=np.float32)
+        self._design = design = lanes.aligned_zeros((len(scales), lanes.padded(size)))
 
         def fill(at: slice) -> None:
             np.multiply(
-                problems.design[at],
-                self._scales[at, None],
-                self._design[at, :size],
-                casting="same_kind",
+                problems.design[at], scales[at, None], design[at, :size], casting="same_kind"
             )
 
-        by_blocks(len(self._design), fill, threads)
-        self._unit = lanes.aligned_zeros((self._width,))
-        self._prior = lanes.aligned_zeros((self._width, self._width))
-        self._unit[size], self._prior[:size, :size] = 1, problems.prior
+        by_blocks(len(design), fill, threads)
+        self._prior = np.zeros(self._entries, np.float32)
+        self._prior[: size * (size + 1) // 2] = problems.prior[np.tri(size, dtype=bool)]
         self._data_weights = _each(problems.data_weight, count)
         self._prior_weights = _each(problems.prior_weight if has_prior else 0.0, count)
         if has_prior and problems.prior_linear is not None:
@@ -159,8 +155,8 @@ class _Builder:
         return [slice(first, min(first + self.block_rows, rows.stop)) for first in firsts]
 
     def scratch(self) -> list[Floats]:
-        width, lanes = self._width, kernels.lanes
-        shapes = (kernels.gram.PANEL, width), (width, width), (lanes.WIDTH, self._entries)
+        lanes, panel = kernels.lanes, kernels.gram.PANEL
+        shapes = (panel,), (lanes.WIDTH, len(self._layout)), (lanes.WIDTH, lanes.WIDTH)
         return [lanes.aligned_zeros(shape) for shape in shapes]
 
     def empty_systems(self, rows: int) -> Floats:
@@ -172,9 +168,9 @@ class _Builder:
         rows = self.problems.rows
         systems = memory[: -(-(block.stop - block.start) // kernels.lanes.WIDTH)]
         kernels.gram.build_systems(
-            rows.indptr_of(block), rows.indices, self.problems.targets, self._design, self._scales,
-            self._unit, self._data_weights[block], self._prior, self._prior_weights[block],
-            self._linear[block], *scratch, systems,
+            rows.indptr_of(block), rows.indices, self.problems.targets, self._design,
+            self._scalings, self._data_weights[block], self._prior, self._prior_weights[block],
+            self._linear[block], self._layout, *scratch, systems,
         )  # fmt: skip
         return systems
 

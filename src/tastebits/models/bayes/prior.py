@@ -45,11 +45,14 @@ class RowPrior:
         self._ridges = np.full(features.shape[1], _START_RIDGE)
         self.weights = np.ones(len(counts), np.float32)
         self.precision = np.eye(size)
+        self._coefficients = np.zeros((features.shape[1], size))
 
     def state(self) -> list[Array]:
-        return [self._gram, self._ridges, self.weights, self.precision]
+        return [self._gram, self._ridges, self.weights, self.precision, self._coefficients]
 
-    def draw(self, rows: Floats, generator: np.random.Generator, reweigh: bool) -> Floats:
+    def draw(
+        self, rows: Floats, generator: np.random.Generator, reweigh: bool, overshoot: float
+    ) -> Floats:
         """Draw the prior given the rows. Return each row's weight * precision @ mean."""
         size, threads = rows.shape[1], self._threads
         weights = self._rated * self.weights
@@ -57,14 +60,19 @@ class RowPrior:
         crossed = inner(self._features, rows, threads, weights)
         squares = inner(rows, rows, threads, weights) * (1 + 1e-5) + np.eye(size)
         root = np.linalg.cholesky(np.block([[self._penalised(), crossed], [crossed.T, squares]]))
-        explained, scatter_root = root[-size:, :-size].T, root[-size:, -size:]
+        upper, explained = root[:-size, :-size].T, root[-size:, :-size].T
+        # Given the rows, this is standard normal whatever the precision, so it can be over-relaxed.
+        astray = (upper @ self._coefficients - explained) @ np.linalg.cholesky(self.precision)
         # Bartlett's draw from the Wishart posterior, with the coefficients integrated out.
         bartlett = np.tril(generator.standard_normal((size, size)), -1)
         bartlett += np.diag(np.sqrt(generator.chisquare(self._count + size + 1 - np.arange(size))))
-        precision_root = np.linalg.solve(scatter_root.T, bartlett)
-        self.precision = precision_root @ precision_root.T
-        drawn = explained @ precision_root + generator.standard_normal(explained.shape)
-        whitened = _solve_upper(root[:-size, :-size].T, drawn)  # coefficients @ precision_root
+        factor = np.linalg.solve(root[-size:, -size:].T, bartlett)
+        self.precision = factor @ factor.T
+        precision_root = np.linalg.cholesky(self.precision)
+        drawn = explained @ precision_root - overshoot * astray
+        drawn += (1 - overshoot**2) ** 0.5 * generator.standard_normal(explained.shape)
+        whitened = _solve_upper(upper, drawn)  # coefficients @ precision_root
+        self._coefficients = whitened @ np.linalg.inv(precision_root)
         rates = 1 / _TYPICAL_RIDGE + np.square(whitened).sum(1) / 2
         self._ridges = generator.gamma(1 + size / 2, 1 / rates)
         if reweigh:

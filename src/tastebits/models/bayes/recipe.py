@@ -74,13 +74,15 @@ class Bayes(Recipe):
     def size(self, shape: Shape, effort: float = 1.0) -> Size:
         """Return the settings, with those left open chosen to suit the data.
 
-        Factors are two short of whole vectors, since the bias and the rating fill a row up.
+        With the bias, the factors nearly fill whole vectors.
         """
         per_row = shape.density
         effort *= 4 if self.thorough else 1
         richest = 30 if effort < 1 else 78 if self.thorough else 46
         factors = 14 if per_row < 8 else 30 if per_row < 50 else richest
         epochs = effort * np.clip(150 * (1e6 / shape.ratings) ** 0.25, 100, 200)
+        if effort == 1 and not (self.ordinal or self.neighbours):  # these are for the last digit
+            epochs = min(epochs, 90 * max(1e6 / shape.ratings, 1) ** 0.35)
         has_room = effort >= 1 and shape.users + shape.items < 200_000
         fewest_rows = min(shape.users, shape.items)
         patterns = 16 * min(16 if has_room else 8, -(-fewest_rows // 128), 1 + int(per_row))

@@ -31,9 +31,9 @@ from tastebits.models.bayes.prior import RowPrior
 # A start this wide keeps the learned prior from crushing the factors before they find anything.
 _START_DEVIATION = 0.27
 # Adler's over-relaxation: each draw lands opposite the last, so their errors largely cancel.
-_OVERSHOOT = 0.9
+_OVERSHOOT = 0.85
 _WARM_EPOCHS = 2
-_REWEIGH_EVERY = 4
+_REWEIGH_EVERY = 4, 8  # while burning in, and then
 _LEFTOVERS_EVERY = 3  # noise and time effects move slowly, and cost a third of a sweep
 
 
@@ -113,8 +113,9 @@ class Sampler(Learner[FactorPredictor]):
     def _draw_rows(self, side: int, epoch: int, generator: np.random.Generator) -> Floats:
         """Draw one side's prior and rows, given the other side. Return the rows' means."""
         prior, rows, other = self._priors[side], self._rows[side], self._rows[1 - side]
-        reweigh = epoch > _WARM_EPOCHS and epoch % _REWEIGH_EVERY == 0
-        prior_linear = prior.draw(rows, generator, reweigh)
+        reweigh = epoch > _WARM_EPOCHS and epoch % _REWEIGH_EVERY[epoch > self._burn_in] == 0
+        overshoot = _OVERSHOOT if epoch >= _WARM_EPOCHS else 0.0
+        prior_linear = prior.draw(rows, generator, reweigh, overshoot)
         weights = [self.noise.user_weights, self.noise.item_weights]
         problems = RowProblems(
             self._sides[side],
@@ -127,7 +128,6 @@ class Sampler(Learner[FactorPredictor]):
             prior_weight=prior.weights,
             prior_linear=prior_linear,
         )
-        overshoot = _OVERSHOOT if epoch >= _WARM_EPOCHS else 0.0
         key = self._seed, epoch, side, self._over[side].rank
         return problems.redraw(rows, overshoot, key, self._over[1 - side])
 

@@ -133,8 +133,8 @@ class MF(_FactorRecipe):
     def _usual(self, shape: Shape) -> Hyperparameters:
         if self.solver == "sgd":
             return super()._usual(shape)
-        # These come near the minimum, so they need more of a penalty. With the bias, and for
-        # least squares the rating, the factors fill whole vectors.
+        # These come near the minimum, so they need more of a penalty. With the bias, the factors
+        # nearly fill whole vectors.
         factors = 14 if shape.density < 6 else 30
         epochs, start = (5, "svd") if self.solver == "als" else (80, "random")
         return Hyperparameters(factors, epochs, 1.5, 0.03, 7.0, bias_shares=(0.3, 0.3), start=start)
