@@ -261,4 +261,5 @@ _define([operator.mul, operator.imul], lambda to, a, b: to.fmul(a, b, flags=FAST
 _define([operator.truediv], lambda to, a, b: to.fdiv(a, b))
 _define([operator.lt], lambda to, a, b: to.fcmp_ordered("<", a, b), compares=True)
 _define([operator.gt], lambda to, a, b: to.fcmp_ordered(">", a, b), compares=True)
+_define([operator.ne], lambda to, a, b: to.fcmp_unordered("!=", a, b), compares=True)
 _define([operator.and_], lambda to, a, b: to.and_(a, b))

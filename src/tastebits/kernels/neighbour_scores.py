@@ -8,8 +8,12 @@ import numpy as np
 
 from tastebits.arrays import Floats, Ints
 from tastebits.kernels.jit import helper, kernel
-from tastebits.kernels.lanes import WIDTH, load, peek, select, splat, sqrt, store
+from tastebits.kernels.lanes import WIDTH, Lanes, any_lane, load, peek, select, splat, sqrt, store
 
+PANEL_USERS = 2 * WIDTH
+Sums = tuple[Lanes, Lanes, Lanes]
+
+_RUN = 64  # links, after which all the users may have met enough
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _TRACE = np.float32(1e-12)
 
@@ -67,32 +71,57 @@ def pair_sums(
             places[np.uint32(peek(rated, rating))] = 0
 
 
-@kernel
-def fill_panel(user_indptr: Ints, rated: Ints, residuals: Floats, panel: Floats) -> None:
-    """Set panel[item, user] to each residual of up to `WIDTH` users."""
-    for user in range(len(user_indptr) - 1):
-        for rating in range(user_indptr[user], user_indptr[user + 1]):
-            panel[rated[rating], user] = marked(residuals[rating])
+@helper
+def _add_to_mean(residual: Lanes, link: float, most: float, sums: Sums) -> Sums:
+    mean_sum, strength, evidence = sums
+    is_rated, has_room = residual != _ZERO, evidence < most
+    return (
+        select(has_room, mean_sum + residual * link, mean_sum),
+        select(has_room & is_rated, strength + link, strength),
+        select(is_rated, evidence + _ONE, evidence),
+    )
 
 
 @kernel
 def panel_scores(
-    panel: Floats, indptr: Ints, neighbours: Ints, strengths: Floats, weights: Floats,
-    offsets: Floats, most: float, damping: float, scores: Floats,
+    users: Ints, user_indptr: Ints, rated: Ints, residuals: Floats, first_item: int, indptr: Ints,
+    neighbours: Ints, strengths: Floats, weights: Floats, offsets: Floats, most: float,
+    damping: float, panel: Floats, out: Floats, scores: Floats,
 ) -> None:  # fmt: skip
-    """Set scores[item, user] for the users of a panel, one in each lane, with no fading."""
-    for item in range(len(indptr) - 1):
-        mean_sum = strength = linear_sum = evidence = splat(_ZERO)
-        for link in range(indptr[item], indptr[item + 1]):
-            residual = load(panel, peek(neighbours, link) * WIDTH)
-            is_rated = select(residual * residual > _ZERO, splat(_ONE), _ZERO)
-            if len(weights):
-                linear_sum += residual * peek(weights, link) + is_rated * peek(offsets, link)
-            if len(strengths):
-                share = select(evidence < most, splat(peek(strengths, link)), _ZERO)
-                mean_sum += share * residual
-                strength += share * is_rated
-            evidence += is_rated
-        evidence += damping
-        spread = sqrt(select(evidence < _ONE, _ONE, evidence))
-        store(scores, item * WIDTH, mean_sum / (strength + _ONE) + linear_sum / spread)
+    """Add to `scores[user, item]` for a run of items and up to `PANEL_USERS` users, with no fading.
+
+    Each user has a lane of `panel`, which is zero before and after. `out` is scratch.
+    """
+    for lane, user in enumerate(users):
+        for rating in range(user_indptr[user], user_indptr[user + 1]):
+            panel[rated[rating], lane] = marked(residuals[rating])
+    zero, items = splat(_ZERO), len(indptr) - 1
+    for item in range(items):
+        begin, end = peek(indptr, item), peek(indptr, item + 1)
+        low = high = zero, zero, zero
+        for first in range(begin, end if len(strengths) else begin, _RUN):
+            for link in range(first, min(first + _RUN, end)):
+                at, strength = peek(neighbours, link) * PANEL_USERS, peek(strengths, link)
+                low = _add_to_mean(load(panel, at), strength, most, low)
+                high = _add_to_mean(load(panel, at + WIDTH), strength, most, high)
+            if not (any_lane(low[2] < most) or any_lane(high[2] < most)):
+                break
+        store(out, item * PANEL_USERS, low[0] / (low[1] + _ONE))
+        store(out, item * PANEL_USERS + WIDTH, high[0] / (high[1] + _ONE))
+        for half in range(0, PANEL_USERS if len(weights) else 0, WIDTH):
+            weighted = offset = evidence = zero
+            for link in range(begin, end):
+                residual = load(panel, peek(neighbours, link) * PANEL_USERS + half)
+                weighted += residual * peek(weights, link)
+                offset = select(residual != _ZERO, offset + peek(offsets, link), offset)
+                evidence = select(residual != _ZERO, evidence + _ONE, evidence)
+            evidence += damping
+            at, spread = item * PANEL_USERS + half, sqrt(select(evidence < _ONE, _ONE, evidence))
+            store(out, at, load(out, at) + (weighted + offset) / spread)
+    for lane, user in enumerate(users):
+        for item in range(items):
+            scores[np.uintp(user), np.uintp(first_item + item)] += peek(
+                out, item * PANEL_USERS + lane
+            )
+        for rating in range(user_indptr[user], user_indptr[user + 1]):
+            panel[rated[rating], lane] = _ZERO

@@ -87,18 +87,16 @@ class NeighbourTerm(Term):
         rule, lanes, links = self.rule, kernels.lanes, Rows(self.indptr, self.neighbours)
         own, residuals = self._residuals(users, history)
         chunks = links.chunks(_LINKS_PER_CALL) if len(self.neighbours) else []
-        panel, out = (lanes.aligned_zeros((len(links), lanes.WIDTH)) for _ in range(2))
-        for group in spans(len(users), lanes.WIDTH):
-            panel[:] = 0
-            kernels.neighbour_scores.fill_panel(
-                own.rows.indptr_of(group), own.items, residuals, panel
-            )
+        size, by_length = kernels.neighbour_scores.PANEL_USERS, np.argsort(own.rows.counts)
+        panel, out = (lanes.aligned_zeros((len(links), size)) for _ in range(2))
+        for group in spans(len(users), size):  # busy users, kept together, can stop early
             for chunk in chunks:
                 kernels.neighbour_scores.panel_scores(
-                    panel, links.indptr_of(chunk), self.neighbours, rule.strengths, rule.weights,
-                    rule.offsets, np.float32(rule.most), np.float32(rule.damping), out[chunk],
+                    by_length[group], own.indptr, own.items, residuals, chunk.start,
+                    links.indptr_of(chunk), self.neighbours, rule.strengths, rule.weights,
+                    rule.offsets, np.float32(rule.most), np.float32(rule.damping), panel, out,
+                    scores,
                 )  # fmt: skip
-            scores[group] += out[:, : group.stop - group.start].T
 
     def fold_in(self, history: History, threads: Threads) -> Self:
         """Return this term for other users, who have this history."""
