@@ -17,10 +17,14 @@ def tally(groups: Ints, first: int, weights: Floats | None, values: Floats, sums
 
 
 @kernel
-def subtract(groups: Ints, amounts: Floats, first: Floats, second: Floats | None) -> None:
-    """Take each rating's group's amount off one array, or two."""
+def subtract(
+    groups: Ints, amounts: Floats, features: Floats | None, first: Floats, second: Floats | None
+) -> None:
+    """Take each rating's group's amount, times any feature of its own, off one array or two."""
     for at in range(len(groups)):
         amount = amounts[np.uint32(groups[at])]
+        if features is not None:
+            amount *= features[at]
         first[at] -= amount
         if second is not None:
             second[at] -= amount

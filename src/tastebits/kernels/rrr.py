@@ -80,7 +80,7 @@ def _pose(plus: Lanes, minus: Lanes, goal: Lanes, roots: Floats, at: int) -> Non
 
 @helper
 def _solve(roots: Floats, count: int, precision: float) -> None:
-    """Run Newton's method. It indptr above the root, where the function is convex and rising."""
+    """Run Newton's method. It starts above the root, where the function is convex and rising."""
     for _ in range(_MOST_NEWTON_STEPS):
         excess = load(roots, _ROOT) * 0
         for at in range(0, count * WIDTH, WIDTH):

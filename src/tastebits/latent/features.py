@@ -9,7 +9,7 @@ import numpy as np
 from tastebits.arrays import Floats, Ints
 from tastebits.compute.threads import Threads
 from tastebits.dataset.training_set import TrainingSet
-from tastebits.linalg.dense import by_blocks, inner, mean_row, multiply, orthonormal, principal_axes
+from tastebits.linalg.dense import by_blocks, mean_row, multiply, randomised_svd
 from tastebits.linalg.rows import shares_of
 
 _LANDMARK_RANK = 24
@@ -42,10 +42,7 @@ def svd_features(data: TrainingSet, rank: int, seed: int) -> SVDFeatures:
 def leading_axes(
     data: TrainingSet, user_scales: Floats, item_scales: Floats, rank: int, steps: int, seed: int
 ) -> tuple[Floats, Floats]:
-    """Run a randomised SVD of who rated what, with its rows and columns scaled.
-
-    Returns the items' singular vectors as columns, and the squared singular values, largest first.
-    """
+    """Return the `randomised_svd` of who rated what, with its rows and columns scaled."""
     threads, across = data.threads, data.across
 
     def to_users(basis: Floats) -> Floats:
@@ -57,11 +54,7 @@ def leading_axes(
         return data.by_item.sums(basis, across) * item_scales[:, None]
 
     basis = np.random.default_rng([seed, 1]).standard_normal((data.item_count, rank), np.float32)
-    for _ in range(steps):
-        basis = orthonormal(to_items(orthonormal(to_users(basis), across)), threads)
-    images = to_users(basis)
-    squares, axes = principal_axes(inner(images, images, across))
-    return multiply(basis, axes, threads), squares
+    return randomised_svd(to_users, to_items, basis, steps, threads, across)
 
 
 def landmark_features(

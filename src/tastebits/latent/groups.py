@@ -55,15 +55,16 @@ class Groups:
         return totals[:, 0], totals[:, 1]
 
     def subtract(
-        self, amounts: Floats, first: Floats, second: Floats | None, threads: Threads
-    ) -> None:
-        """Take each rating's group's amount off one array, or two."""
-        threads.map(
-            lambda at: kernels.groups.subtract(
-                self.index[at], amounts, first[at], None if second is None else second[at]
-            ),
-            spans(len(self.index), 2 * _BLOCK),
-        )
+        self, amounts: Floats, first: Floats, second: Floats | None, threads: Threads,
+        features: Floats | None = None,
+    ) -> None:  # fmt: skip
+        """Take each rating's group's amount, times any feature of its own, off one array or two."""
+
+        def part(at: slice) -> None:
+            own = (None if values is None else values[at] for values in (features, first, second))
+            kernels.groups.subtract(self.index[at], amounts, *own)
+
+        threads.map(part, spans(len(self.index), 2 * _BLOCK))
 
     @cached_property
     def counts(self) -> Ints:

@@ -62,6 +62,15 @@ def place_by_attributes(rows: Floats, counts: Ints, table: Attributes) -> None:
     rows[counts == 0] = places[counts == 0]
 
 
+def with_unrated_placed(
+    factors: Floats, biases: Floats, counts: Ints, table: Attributes
+) -> tuple[Floats, Floats]:
+    """Return new factors and biases, after `place_by_attributes`."""
+    rows = np.column_stack([factors, biases])
+    place_by_attributes(rows, counts, table)
+    return rows[:, :-1].copy(), rows[:, -1].copy()
+
+
 def _ridge(matrix: Any, weights: Floats, targets: Floats) -> Floats:
     """Solve a weighted sparse ridge regression for all targets at once, by conjugate gradients."""
     diagonal = matrix.power(2).T @ weights + _RARE_RIDGE

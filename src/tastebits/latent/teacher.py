@@ -12,7 +12,7 @@ from tastebits.arrays import Floats, Mask
 from tastebits.compute.threads import Threads
 from tastebits.dataset.history import History
 from tastebits.dataset.support import Shareable, Support
-from tastebits.latent.placing import place_by_attributes
+from tastebits.latent.placing import with_unrated_placed
 from tastebits.linalg.row_engine import RowProblems, with_ones
 from tastebits.linalg.rows import Rows
 from tastebits.storage.stored import array, part
@@ -78,9 +78,10 @@ class Teacher(Shareable, kind="teacher"):
     def without_rare(self, support: Support) -> Teacher:
         """Treat a rare item as an unrated one, which its attributes place."""
         blank = support.blank(self)
-        rows = np.column_stack([blank.item_factors, blank.item_bias])
-        place_by_attributes(rows, support.counts, support.table)
-        return blank.changed(item_factors=rows[:, :-1].copy(), item_bias=rows[:, -1].copy())
+        factors, biases = with_unrated_placed(
+            blank.item_factors, blank.item_bias, support.counts, support.table
+        )
+        return blank.changed(item_factors=factors, item_bias=biases)
 
     @cached_property
     def design(self) -> Floats:

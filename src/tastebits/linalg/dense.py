@@ -59,6 +59,22 @@ def orthonormal(basis: Floats, threads: Threads) -> Floats:
     return multiply(basis, axes / np.sqrt(values), threads)
 
 
+def randomised_svd(
+    to_users: Callable[[Floats], Floats], to_items: Callable[[Floats], Floats], basis: Floats,
+    steps: int, threads: Threads, across: Threads,
+) -> tuple[Floats, Floats]:  # fmt: skip
+    """Find the leading singular vectors of a users-by-items matrix, from a random `basis` of items.
+
+    The matrix is known by its products. Returns the items' vectors as columns, and the squared
+    singular values, largest first.
+    """
+    for _ in range(steps):
+        basis = orthonormal(to_items(orthonormal(to_users(basis), across)), threads)
+    images = to_users(basis)
+    squares, turn = principal_axes(inner(images, images, across))
+    return multiply(basis, turn, threads), squares
+
+
 def balanced_svd(left_gram: Floats, right_gram: Floats) -> tuple[Floats, Floats, Floats]:
     """Find the SVD of L R' from L'L and R'R: returns A, s, B with L R' = (LA) diag(s) (RB)'.
 

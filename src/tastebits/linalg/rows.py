@@ -79,22 +79,31 @@ class Rows:
     def sums(self, dense: Floats, threads: Threads | None = None) -> Floats:
         """Return, for each row, the sum of the rows of `dense` that it rated."""
         rows, dense = self.compacted(dense)
-        source = pad(dense)
-        out = kernels.lanes.aligned_zeros((len(self), source.shape[1]))
         threads = threads or Threads(1)
-        threads.map(
-            lambda chunk: kernels.sparse.sum_columns(
-                self.indptr_of(chunk), rows.indices, None, source, out[chunk]
-            ),
-            self.chunks(),
-        )
-        return threads.total(out[:, : dense.shape[1]])
+        return threads.total(rows.weighted_sums(None, pad(dense), threads)[:, : dense.shape[1]])
 
-    def weighted_sums(self, weights: Floats, padded: Floats) -> Floats:
-        """Return the same for a few rows, with a weight for each rating, and in padded form."""
+    def weighted_sums(
+        self, weights: Floats | None, padded: Floats, threads: Threads | None = None
+    ) -> Floats:
+        """Return the same for this shard alone, with a weight for each rating, in padded form."""
         out = kernels.lanes.aligned_zeros((len(self), padded.shape[1]))
-        kernels.sparse.sum_columns(self.indptr, self.indices, weights, padded, out)
+
+        def add(chunk: slice) -> None:
+            indptr = self.indptr_of(chunk)
+            kernels.sparse.sum_columns(indptr, self.indices, weights, padded, out[chunk])
+
+        if threads and len(self) > 1:
+            threads.map(add, self.chunks())
+        else:
+            add(slice(0, len(self)))
         return out
+
+    def transposed(self, columns: int, threads: Threads) -> tuple[Rows, Ints]:
+        """Return the pattern by columns, and where each of its entries stands here."""
+        places = np.arange(len(self.indices), dtype=np.int32)
+        indptr, order = sort_by_key(self.indices, columns, places, threads)
+        del places
+        return Rows(indptr, reorder(self.row_indices(), order, threads)), order
 
 
 def positions_in(indptr: Ints, rows: Ints) -> tuple[Ints, Ints]:
@@ -127,7 +136,7 @@ def shares_of(weights: Array, threads: Threads | None = None) -> Floats:
     return (weights / (total or 1)).astype(np.float32)
 
 
-def newcomer_shares(counts: Ints, threads: Threads | None = None) -> Floats:
+def newcomer_shares(counts: Array, threads: Threads | None = None) -> Floats:
     """Return how much each user, or item, counts as a guide to an unknown one: the rarest most."""
     return shares_of((counts > 0) / np.maximum(counts, 1), threads)
 

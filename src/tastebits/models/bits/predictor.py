@@ -16,9 +16,9 @@ from tastebits.dataset.support import Support
 from tastebits.errors import InputError
 from tastebits.latent.distillation import DistillationLoss
 from tastebits.latent.factors import LinearPredictor
-from tastebits.latent.placing import place_by_attributes
+from tastebits.latent.placing import with_unrated_placed
 from tastebits.latent.teacher import Teacher
-from tastebits.linalg.rows import pad
+from tastebits.linalg.rows import newcomer_shares, pad, shares_of
 from tastebits.models.bits.naming import ends_of, fitting_items, name_bits, taste_in_words
 from tastebits.storage.stored import array, item_cached, part
 
@@ -239,19 +239,16 @@ class BitPredictor(LinearPredictor, Profiles, kind="bits"):
     def without_rare(self, support: Support) -> Self:
         """Give a rare item the weights that its attributes suggest, as an unrated one has."""
         blank, counts = support.blank(self), support.counts
-        rows = np.column_stack([blank.item_factors, blank.item_bias])
-        place_by_attributes(rows, counts, support.table)
-        weights, names = rows[:, :-1].copy(), self.names
+        weights, bases = with_unrated_placed(
+            blank.item_factors, blank.item_bias, counts, support.table
+        )
+        names = self.names
         if np.count_nonzero(counts) < _ENOUGH_TO_NAME:
             fresh = name_bits(blank.item_factors, Catalogue.of(support.table, counts, counts))
             names = np.where(self._named_by_hand, names, np.array(fresh, object))
-        shares, rarities = (
-            (values / (values.sum() or 1)).astype(np.float32)
-            for values in (counts, (counts > 0) / np.maximum(counts, 1))
-        )
         return blank.changed(
-            item_factors=weights, item_bias=rows[:, -1].copy(), names=names, item_shares=shares,
-            obscure_factors=rarities @ weights,
+            item_factors=weights, item_bias=bases, names=names, item_shares=shares_of(counts),
+            obscure_factors=newcomer_shares(counts) @ weights,
         )  # fmt: skip
 
     def bytes_per_user(self, history: History) -> float:

@@ -18,7 +18,7 @@ from tastebits.models.bits.distiller import Distiller
 from tastebits.models.bits.predictor import MAX_BITS, BitPredictor
 from tastebits.models.bits.readable import followed_bits, were_known
 from tastebits.models.bits.start import first_bits
-from tastebits.models.bits.update import update_bits
+from tastebits.models.bits.update import teacher_of, update_bits
 
 _ROUNDS_LIKE = 4  # with more, the bits would drift from what their names say
 
@@ -54,8 +54,7 @@ class Bits(Recipe):
         # A teacher with time effects gives worse bits, as they take a part of its biases.
         size = self._teacher_size(Shape.of(data))
         taught = run.unscored().train(Sampler(data, size, [], self.seed))
-        teacher, rows = taught.get_teacher(), taught.user_rows()
-        assert teacher is not None
+        teacher, rows = teacher_of(taught), taught.user_rows()
         if old is None:
             start = first_bits(data, teacher, rows, self.bits)
             return run.train(Distiller(data, teacher, rows, start, self.rounds))

@@ -11,7 +11,7 @@ from tastebits.base.update import IncrementalUpdate
 from tastebits.dataset.training_set import TrainingSet
 from tastebits.latent.factors import FactorPredictor
 from tastebits.latent.kalman import update_factors
-from tastebits.latent.placing import place_by_attributes
+from tastebits.latent.placing import with_unrated_placed
 from tastebits.latent.teacher import Teacher
 from tastebits.linalg.rows import newcomer_shares, shares_of
 from tastebits.models.bits.distiller import Distiller
@@ -61,9 +61,7 @@ def with_unmet_items(teacher: Teacher, update: IncrementalUpdate) -> Teacher:
 
 
 def _placed(factors: Floats, biases: Floats, update: IncrementalUpdate) -> tuple[Floats, Floats]:
-    rows = np.column_stack([factors, biases])
-    place_by_attributes(rows, update.data.item_counts, update.data.item_table)
-    return rows[:, :-1].copy(), rows[:, -1].copy()
+    return with_unrated_placed(factors, biases, update.data.item_counts, update.data.item_table)
 
 
 def teacher_with_users(teacher: Teacher, update: IncrementalUpdate) -> FactorPredictor:

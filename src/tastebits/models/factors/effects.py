@@ -8,7 +8,6 @@ from functools import cached_property
 
 import numpy as np
 
-from tastebits import kernels
 from tastebits.arrays import Array, Floats
 from tastebits.base.recipe import Recipe
 from tastebits.base.settings import setting
@@ -90,19 +89,10 @@ class Effect:
 
         `variance` is that of an unseen rating's error, and sets the shrinkage of the next refit.
         """
-        index, features, shrinkage = self._groups.index, self._features, float(self.shrinkage[0])
+        features, shrinkage = self._features, float(self.shrinkage[0])
         sums = self._groups.tally(features, residuals, self._threads)[1]
         moves = (sums - shrinkage * self.values) / (self._weights + shrinkage)
-        if features is None:
-            self._groups.subtract(moves, residuals, targets, self._threads)
-        else:
-            self._threads.map(
-                lambda at: kernels.sgd_effects.subtract_scaled(
-                    index[at], features[at], moves, residuals[at],
-                    None if targets is None else targets[at],
-                ),
-                spans(len(index), 2 * _BLOCK),
-            )  # fmt: skip
+        self._groups.subtract(moves, residuals, targets, self._threads, features)
         self.values += moves
         self.shrinkage[0] = best_shrinkage(
             self.values, self._evidence, shrinkage, variance, self._threads

@@ -9,7 +9,7 @@ from tastebits.arrays import Floats
 from tastebits.compute.threads import Threads
 from tastebits.dataset.training_set import TrainingSet
 from tastebits.latent.groups import Groups
-from tastebits.linalg.dense import inner, multiply, orthonormal, principal_axes
+from tastebits.linalg.dense import randomised_svd
 from tastebits.linalg.rows import Rows, pad
 
 _POWER_STEPS = 2
@@ -48,14 +48,13 @@ def rating_axes(data: TrainingSet, basis: Floats, centred: bool) -> tuple[Floats
             groups.subtract(sums / (counts + _MEAN_SHRINKAGE), scores, None, threads)
     by_item = data.in_item_order(scores)
 
-    def times(rows: Rows, targets: Floats, dense: Floats) -> Floats:
-        zeros = np.zeros((len(rows), dense.shape[1]), np.float32)
-        return error_sums(rows, targets, zeros, dense, np.zeros(len(dense)), threads)[0]
+    def to_users(dense: Floats) -> Floats:
+        return data.by_user.weighted_sums(scores, pad(dense), threads)[:, : dense.shape[1]]
 
-    for _ in range(_POWER_STEPS):
-        of_users = orthonormal(times(data.by_user, scores, basis), across)
-        basis = orthonormal(across.total(times(data.by_item, by_item, of_users)), threads)
-    of_users = times(data.by_user, scores, basis)
-    squares, axes = principal_axes(inner(of_users, of_users, across))
-    roots = squares**0.25
-    return multiply(of_users, axes / roots, threads), multiply(basis, axes * roots, threads)
+    def to_items(dense: Floats) -> Floats:
+        sums = data.by_item.weighted_sums(by_item, pad(dense), threads)
+        return across.total(sums[:, : dense.shape[1]])
+
+    axes, squares = randomised_svd(to_users, to_items, basis, _POWER_STEPS, threads, across)
+    roots = squares.astype(np.float32) ** 0.25
+    return to_users(axes / roots), axes * roots

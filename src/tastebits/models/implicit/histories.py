@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tastebits.arrays import Floats, Ints
+from tastebits.arrays import Floats, Ints, Mask
 from tastebits.dataset.interactions import Interactions
 from tastebits.linalg.rows import Rows
 
@@ -68,13 +68,8 @@ def weigh(met: Interactions, rarities: Floats, by_order: bool) -> tuple[Rows, Fl
 
     `rarities` has a row for each item, with its factor in each view. A view adds up to one.
     """
-    pairs, owners, counts = Pairs.of(met), met.rows.row_indices(), met.rows.counts
-    ages = (met.indptr[1:][owners] - np.arange(1, len(met) + 1)).astype(np.float32)
-    weights = pairs.weights
-    if by_order and met.is_ordered:
-        weights = weights * (ages < _MOST_LATEST)
-    elif counts.max(initial=0) > _MOST_ITEMS:
-        weights = weights * (ages % np.maximum(counts / _MOST_ITEMS, 1)[owners] < 1)
+    pairs, counts, ages = Pairs.of(met), met.rows.counts, _ages(met)
+    weights = pairs.weights * _are_counted(met, ages, by_order)
     views = np.multiply(rarities.take(met.items, 0).T, weights, order="C")
     views[DISLIKED] *= -1
     np.maximum(views, 0, out=views)
@@ -90,6 +85,27 @@ def weigh(met: Interactions, rarities: Floats, by_order: bool) -> tuple[Rows, Fl
     if pairs.of_interactions is not None:
         views = np.array([pairs.sums(view) for view in views])
     return pairs.rows, np.ascontiguousarray(views.T)
+
+
+def pulling_pairs(met: Interactions, by_order: bool) -> tuple[Rows, Floats, Mask]:
+    """Return the `liked_pairs`, and mark those to which `weigh` gives a pull."""
+    pairs = Pairs.of(met)
+    pulls = pairs.sums(np.maximum(pairs.weights, 0) * _are_counted(met, _ages(met), by_order))
+    return pairs.rows, np.maximum(pairs.sums(pairs.weights), 0), pulls > 0
+
+
+def _ages(met: Interactions) -> Floats:
+    """Return how many of its user's interactions come after each."""
+    return (met.indptr[1:].repeat(met.rows.counts) - np.arange(1, len(met) + 1)).astype(np.float32)
+
+
+def _are_counted(met: Interactions, ages: Floats, by_order: bool) -> Mask | bool:
+    if by_order and met.is_ordered:
+        return ages < _MOST_LATEST
+    counts = met.rows.counts
+    if counts.max(initial=0) <= _MOST_ITEMS:
+        return True
+    return ages % np.maximum(counts / _MOST_ITEMS, 1).repeat(counts) < 1
 
 
 def traits(met: Interactions, now: int | None) -> Floats:

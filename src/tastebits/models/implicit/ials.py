@@ -19,7 +19,7 @@ from tastebits.dataset.interactions import Interactions
 from tastebits.dataset.scale import Scale
 from tastebits.dataset.training_set import TrainingSet
 from tastebits.linalg.dense import by_blocks, inner
-from tastebits.linalg.rows import Rows, pad, sort_by_key
+from tastebits.linalg.rows import Rows, pad
 from tastebits.models.implicit.histories import liked_pairs
 from tastebits.models.implicit.pulls import explained, strongest_causes
 from tastebits.storage.stored import Stored, array, item_cached, part
@@ -60,7 +60,7 @@ class Loss(Stored, kind="ials-loss"):
 
 
 @dataclass(frozen=True, eq=False)
-class ImplicitFactors(ItemScorer, kind="implicit-factors"):
+class FactorScorer(ItemScorer, kind="implicit-factors"):
     """score(u, i) = user_factors[u] . item_factors[i]."""
 
     user_factors: Floats = array("users", "factors")
@@ -87,7 +87,7 @@ class ImplicitFactors(ItemScorer, kind="implicit-factors"):
         score = float(self.score_items(query)[0, item])
         return explained(query, item, lambda *_: pulls[:, None], score)
 
-    def fold_in(self, history: History, threads: Threads) -> ImplicitFactors:
+    def fold_in(self, history: History, threads: Threads) -> FactorScorer:
         rows, weights = liked_pairs(Interactions.of(history, self.scale, threads))
         design, squares, axes = self._orthogonal
         factors = kernels.lanes.aligned_zeros((len(rows), design.shape[1]))
@@ -131,16 +131,15 @@ def _make_orthogonal(
     return np.maximum(squares[::-1], 0), turn
 
 
-class _Alternation(Learner[ImplicitFactors]):
+class _Alternation(Learner[FactorScorer]):
     label = "ials"
     overfits: ClassVar[bool] = True
 
     def __init__(self, recipe: IALS, data: TrainingSet) -> None:
         self.epochs, self._size, self._data = recipe.epochs, recipe.factors, data
         rows, weights = liked_pairs(data.interactions())
-        places = np.arange(len(weights), dtype=np.int32)
-        indptr, order = sort_by_key(rows.indices, data.item_count, places, data.threads)
-        self._sides = (rows, weights), (Rows(indptr, rows.row_indices()[order]), weights[order])
+        by_item, order = rows.transposed(data.item_count, data.threads)
+        self._sides = (rows, weights), (by_item, weights[order])
         cells = len(rows) * int(np.count_nonzero(data.popularity))
         self._loss = Loss(
             recipe.unobserved or min(1.5 * (len(weights) / cells) ** 0.5, 0.3),
@@ -163,9 +162,9 @@ class _Alternation(Learner[ImplicitFactors]):
             error = self._loss.improve(rows, weights, design, squares, factors, _STEPS, threads)
         return float(error / max(weights.sum(), 1)) ** 0.5
 
-    def predictor(self) -> ImplicitFactors:
+    def predictor(self) -> FactorScorer:
         users, items = (factors[:, : self._size].copy() for factors in self.state())
-        return ImplicitFactors(users, items, self._loss, self._data.scale)
+        return FactorScorer(users, items, self._loss, self._data.scale)
 
     def state(self) -> list[Array]:
         return [self._users, self._items]
@@ -204,5 +203,5 @@ class IALS(Recipe):
     def working_bytes(self, shape: Shape) -> float:
         return 50.0 * shape.ratings + 12 * self.factors * (shape.users + shape.items)
 
-    def learn(self, data: TrainingSet, run: Run) -> ImplicitFactors:
+    def learn(self, data: TrainingSet, run: Run) -> FactorScorer:
         return run.train(_Alternation(self, data), self.stop)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from tastebits.models.implicit.histories import (
     RECENT,
     VIEWS,
     WHOLE,
-    liked_pairs,
+    pulling_pairs,
     weigh,
 )
 from tastebits.models.implicit.links import (
@@ -74,8 +73,6 @@ _LEAST_LIFT = 1.4  # how many times as often as by chance a cause is met with it
 _SECOND_CAUSE = 0.4  # its least pull, as a share of the first's
 _PRIOR = 0.005  # the rough score of the most popular item, where a user's best have about 1
 
-_WEIGHED: WeakKeyDictionary[Interactions, tuple[Floats, tuple[Rows, Floats]]] = WeakKeyDictionary()
-
 
 class Candidates(NamedTuple):
     """A row of items for each user, in which -1 stands for none."""
@@ -126,7 +123,7 @@ class Signals(Shareable, kind="signals"):
         self, met: Interactions, allowed: Mask, count: int, skips_seen: bool
     ) -> Candidates:
         """Return each user's `count` allowed items of highest rough score, in no order."""
-        rows, views = self._weighed(met)
+        rows, views = weigh(met, self._rarities, self.by_order)
         signals = kernels.lanes.aligned_zeros((len(rows), count, _LANES))
         items, rough = self._search(rows, views, allowed, skips_seen, count, signals)
         if self.axes is None:
@@ -138,7 +135,7 @@ class Signals(Shareable, kind="signals"):
         self, met: Interactions, allowed: Mask, count: int, skips_seen: bool
     ) -> tuple[Ints, Floats]:
         """Return the items and the rough scores of `candidates` alone, best first."""
-        rows, views = self._weighed(met)
+        rows, views = weigh(met, self._rarities, self.by_order)
         items, rough = self._search(rows, views, allowed, skips_seen, count, _NO_SIGNALS)
         order = np.argsort(-rough, kind="stable")
         return np.take_along_axis(items, order, 1), np.take_along_axis(rough, order, 1)
@@ -148,14 +145,14 @@ class Signals(Shareable, kind="signals"):
 
         The last few often pull harder, but on everything alike, which would tell the user nothing.
         """
-        (rows, views), links, (_, weights) = self._weighed(met), self.links, liked_pairs(met)
+        (rows, weights, do_pull), links = pulling_pairs(met, self.by_order), self.links
         counts = rows.counts[rows.counts > 0]
         fondest = np.maximum.reduceat(weights, np.cumsum(counts) - counts)
         is_liked = weights >= np.repeat(np.minimum(fondest, _FOND), counts)
         causes = np.full((*items.shape, 2), -1, np.int32)
         pulls = np.zeros(causes.shape, np.float32)
         kernels.signals.closest_items(
-            rows.indptr, rows.indices, weights * (is_liked & (views[:, WHOLE] > 0)), links.indptr,
+            rows.indptr, rows.indices, weights * (is_liked & do_pull), links.indptr,
             links.sizes, links.neighbours, links.strengths, links.supports, links.chances,
             _LEAST_LIFT, np.array(items, np.int32, order="C"),
             np.zeros(len(links.sizes) + 1, np.int32), causes, pulls,
@@ -168,7 +165,7 @@ class Signals(Shareable, kind="signals"):
 
         A link that rests on one user is left out, since it would tell of that user.
         """
-        (rows, views), links = self._weighed(met), self.links
+        (rows, views), links = weigh(met, self._rarities, self.by_order), self.links
         weights = (views @ (self._routes @ self._rough_shares).T[:_ONWARD]).ravel()
         parts = (rows.indices[:, None] * np.int64(len(TABLES)) + TABLES).ravel()
         starts, at = Rows(links.table_indptr, links.neighbours).positions(
@@ -201,14 +198,6 @@ class Signals(Shareable, kind="signals"):
             rough, signals,
         )  # fmt: skip
         return items, rough
-
-    def _weighed(self, met: Interactions) -> tuple[Rows, Floats]:
-        """A list and its reasons ask for the same, one after the other."""
-        rarities, weighed = _WEIGHED.get(met, (None, None))
-        if weighed is None or rarities is not self._rarities:
-            weighed = weigh(met, self._rarities, self.by_order)
-            _WEIGHED[met] = self._rarities, weighed
-        return weighed
 
     @cached_property
     def _padded(self) -> Floats:

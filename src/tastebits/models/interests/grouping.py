@@ -120,6 +120,8 @@ def strongest(memberships: Floats, n: int) -> list[Ints]:
     found: list[Ints] = []
     for column in memberships.T:
         items = np.flatnonzero(column > 0)
+        if len(items) > n:
+            items = items[column[items] >= np.partition(column[items], -n)[-n]]
         found.append(items[np.argsort(-column[items], kind="stable")[:n]].astype(np.int32))
     return found
 

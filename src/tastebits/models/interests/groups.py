@@ -15,7 +15,7 @@ from tastebits.dataset.support import Shareable, Support
 from tastebits.linalg.rows import pad
 from tastebits.models.bits.predictor import pack, unpack
 from tastebits.models.interests.grouping import CORE, non_negative, strongest
-from tastebits.models.interests.matrix import liking, row_totals, weighted_sums
+from tastebits.models.interests.matrix import liking, row_totals
 from tastebits.models.interests.naming import Name, carry_labels, name_interests
 from tastebits.storage.stored import array
 
@@ -135,17 +135,17 @@ class Groups(Shareable, kind="interest groups"):
     def strengths(self, met: History, threads: Threads) -> Floats:
         """Return how much of what each user liked lies in each interest, from 0 to about 1."""
         values = liking(met.scores) * self.item_scales[met.items]
-        linear = weighted_sums(met.rows, values, self._padded, threads)[:, : len(self)]
+        linear = met.rows.weighted_sums(values, self._padded, threads)[:, : len(self)]
         linear /= np.sqrt(row_totals(met.rows, np.square(values)) + np.float32(1e-20))[:, None]
         return non_negative(self._gram, linear, np.zeros_like(linear), _STRENGTH_SWEEPS, threads)
 
     def among_members(self, history: History, values: Floats | None, threads: Threads) -> Floats:
         """Return, for each user and interest, the sum of `values` over its leading items."""
-        return weighted_sums(history.rows, values, self._padded_flags, threads)[:, : len(self)]
+        return history.rows.weighted_sums(values, self._padded_flags, threads)[:, : len(self)]
 
     def told(self, history: History, values: Floats | None, threads: Threads) -> Floats:
         """Return, for each user and interest, the sum of `values` times how `telling` each is."""
-        return weighted_sums(history.rows, values, self._padded_telling, threads)[:, : len(self)]
+        return history.rows.weighted_sums(values, self._padded_telling, threads)[:, : len(self)]
 
     @cached_property
     def _padded_telling(self) -> Floats:

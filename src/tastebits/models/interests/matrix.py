@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tastebits import kernels
 from tastebits.arrays import Array, Floats, Ints
 from tastebits.compute.threads import Threads
 from tastebits.dataset.history import History
 from tastebits.dataset.training_set import TrainingSet
-from tastebits.linalg.dense import inner, multiply, orthonormal, principal_axes
-from tastebits.linalg.rows import Rows, pad, sort_by_key
+from tastebits.linalg.dense import randomised_svd
+from tastebits.linalg.rows import Rows, pad
 
 _POWER_STEPS = 3
 
@@ -32,20 +31,6 @@ def row_totals(rows: Rows, values: Array) -> Floats:
     return np.bincount(rows.row_indices(), values, len(rows)).astype(np.float32)
 
 
-def weighted_sums(rows: Rows, weights: Floats | None, padded: Floats, threads: Threads) -> Floats:
-    """Return, for each row, the weighted sum of the rows of `padded` that it has. It is padded."""
-    out = kernels.lanes.aligned_zeros((len(rows), padded.shape[1]))
-
-    def add(chunk: slice) -> None:
-        kernels.sparse.sum_columns(rows.indptr_of(chunk), rows.indices, weights, padded, out[chunk])
-
-    if len(rows) == 1:
-        add(slice(0, 1))
-    else:
-        threads.map(add, rows.chunks())
-    return out
-
-
 @dataclass(frozen=True, eq=False)
 class Matrix:
     """diag(user_scales) . values . diag(item_scales). On a cluster, it has one shard's users."""
@@ -63,9 +48,7 @@ class Matrix:
     @classmethod
     def of(cls, met: History, data: TrainingSet) -> Matrix:
         """Return the pairs that were met, each with the sum of its weights."""
-        positions = np.arange(len(met), dtype=np.int32)
-        indptr, order = sort_by_key(met.items, data.item_count, positions, data.threads)
-        by_item = Rows(indptr, met.rows.row_indices()[order])
+        by_item, order = met.rows.transposed(data.item_count, data.threads)
         users, items = np.ones(len(met.rows), np.float32), np.ones(data.item_count, np.float32)
         return cls(
             met.rows, by_item, order, met.scores, met.scores[order], users, items, data.threads,
@@ -91,25 +74,21 @@ class Matrix:
     def to_users(self, of_items: Floats) -> Floats:
         """Return this matrix times a dense one."""
         scaled = pad(of_items * self.item_scales[:, None])
-        sums = weighted_sums(self.by_user, self.values, scaled, self.threads)
+        sums = self.by_user.weighted_sums(self.values, scaled, self.threads)
         return sums[:, : of_items.shape[1]] * self.user_scales[:, None]
 
     def to_items(self, of_users: Floats) -> Floats:
         """Return this matrix's transpose times a dense one."""
         scaled = pad(of_users * self.user_scales[:, None])
-        sums = weighted_sums(self.by_item, self.values_by_item, scaled, self.threads)
+        sums = self.by_item.weighted_sums(self.values_by_item, scaled, self.threads)
         return self.across.total(sums[:, : of_users.shape[1]] * self.item_scales[:, None])
 
     def svd(self, rank: int, seed: int) -> tuple[Floats, Floats]:
         """Return up to `rank` of the items' singular vectors, and their squared values."""
         shape = len(self.by_item), min(rank, len(self.by_item))
         basis = np.random.default_rng([seed, 11]).standard_normal(shape, np.float32)
-        for _ in range(_POWER_STEPS):
-            images = orthonormal(self.to_users(basis), self.across)
-            basis = orthonormal(self.to_items(images), self.threads)
-        images = self.to_users(basis)
-        squares, turn = principal_axes(inner(images, images, self.across))
-        return multiply(basis, turn, self.threads), squares
+        sides = self.to_users, self.to_items
+        return randomised_svd(*sides, basis, _POWER_STEPS, self.threads, self.across)
 
     def noise(self, seed: int) -> Matrix:
         """Return a matrix with no pattern, whose entries vary as much as chance makes these vary.

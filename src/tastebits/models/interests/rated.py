@@ -15,6 +15,7 @@ from tastebits.dataset.support import Support
 from tastebits.latent.factors import LinearPredictor
 from tastebits.latent.teacher import Teacher
 from tastebits.linalg.row_engine import with_ones
+from tastebits.linalg.rows import newcomer_shares
 from tastebits.models.bits.predictor import TYPICAL
 from tastebits.models.interests.choice import Judge
 from tastebits.models.interests.profiles import InterestProfiles, sum_at, sum_of_rows
@@ -50,8 +51,7 @@ class RatedProfiles(InterestProfiles, LinearPredictor, kind="rated interests"):
         weights = self.true_to_words(free[:, :-1], _LEAST_PULL)
         bases = ratings.teacher.item_bias + free[:, -1] + np.float32(self.level)
         bases -= (weights - free[:, :-1]) @ self.on_shares
-        rarities = (ratings.counts > 0) / np.maximum(ratings.counts, 1)
-        obscure = rarities @ weights / (rarities.sum() or 1)
+        obscure = newcomer_shares(ratings.counts) @ weights
         return self.changed(
             item_factors=weights, item_bias=bases, obscure_factors=obscure.astype(np.float32)
         )

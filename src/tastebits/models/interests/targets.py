@@ -19,7 +19,7 @@ from tastebits.dataset.training_set import TrainingSet
 from tastebits.latent.teacher import Teacher
 from tastebits.linalg.dense import inner, mean_row
 from tastebits.linalg.rows import pad, shares_of
-from tastebits.models.interests.matrix import Matrix, attention, row_totals, weighted_sums
+from tastebits.models.interests.matrix import Matrix, attention, row_totals
 from tastebits.storage.stored import Stored, array, part
 
 _FAME_CUSHION = 30
@@ -67,7 +67,7 @@ class ListTarget(Stored, kind="interest lists"):
         return columns.T @ columns
 
     def rows(self, met: History, threads: Threads) -> Floats:
-        sums = weighted_sums(met.rows, attention(met.scores), self._inward, threads)
+        sums = met.rows.weighted_sums(attention(met.scores), self._inward, threads)
         rows = sums[:, : len(self.shrinkage)] * self.shrinkage
         squares = np.einsum("ij,ij->i", rows @ self.metric, rows)
         return rows / np.sqrt(np.maximum(squares, np.float32(1e-20)))[:, None]
@@ -152,7 +152,7 @@ class RatingTarget(Stored, kind="interest ratings"):
     ) -> Floats:
         """Return each user's level, with what their `rows` miss on the items that they rated."""
         factors = teacher_rows[:, :-1]
-        sums = weighted_sums(history.rows, None, self._padded, threads)[:, : rows.shape[1]]
+        sums = history.rows.weighted_sums(None, self._padded, threads)[:, : rows.shape[1]]
         missed = np.einsum("ij,ij->i", sums, factors - rows) / (
             history.rows.counts + _OFFSET_CUSHION
         )
