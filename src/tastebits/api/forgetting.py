@@ -19,7 +19,7 @@ from tastebits.compute.threads import Threads
 from tastebits.data.attributes import Attributes
 from tastebits.data.ids import UNKNOWN
 from tastebits.dataset.erasures import Erasures
-from tastebits.dataset.history import History, parted
+from tastebits.dataset.history import History, items_of_keys, parted, users_of_keys
 from tastebits.dataset.support import FEWEST_USERS
 from tastebits.errors import InputError
 from tastebits.storage.reindex import blanked, reindex
@@ -72,7 +72,7 @@ def _recorded(contents: Contents, erased: History, users: Ints, pairs: Ints) -> 
     for part in erased.parts:
         if part.times is not None:
             np.maximum.at(until, part.rows.row_indices(), part.times)
-    raters, items, ids = pairs >> 32, pairs & 0xFFFFFFFF, contents.user_values
+    raters, items, ids = users_of_keys(pairs), items_of_keys(pairs), contents.user_values
     erasures = (contents.erasures or Erasures.empty()).adding_pairs(
         ids[raters].tolist(), contents.catalogue.id_values[items].tolist(), until[raters]
     )

@@ -9,7 +9,7 @@ import numpy as np
 from tastebits.arrays import Ints, known
 from tastebits.base.contents import Contents
 from tastebits.data.ids import UNKNOWN, Ids
-from tastebits.dataset.history import History, pair_keys
+from tastebits.dataset.history import History, items_of_keys, pair_keys, users_of_keys
 from tastebits.dataset.interactions import met_pairs, without_dislikes
 from tastebits.storage.reindex import join_users
 
@@ -39,7 +39,7 @@ def laid_over(base: Contents, recent: Contents) -> Contents:
     )
     joined = with_users_of(base, recent)
     keys = _changed_pairs(old, recent.history)
-    keys = pair_keys(joined.users.locate(recent.users)[keys >> 32], keys & 0xFFFFFFFF)
+    keys = pair_keys(joined.users.locate(recent.users)[users_of_keys(keys)], items_of_keys(keys))
     pending = keys if base.pending is None else np.union1d(base.pending, keys)
     return replace(joined, catalogue=counted, pending=pending if len(pending) else None)
 

@@ -195,8 +195,16 @@ class History(UserRows, kind="history"):
 
 
 def pair_keys(users: Ints, items: Ints) -> Ints:
-    """Return the keys, as `UserRows.keys` has them, of these pairs."""
+    """Return a key for each pair, which sorts by user and then item. A -1 makes it negative."""
     return (np.asarray(users, np.int64) << 32) | np.asarray(items, np.int64)
+
+
+def users_of_keys(keys: Ints) -> Ints:
+    return keys >> 32
+
+
+def items_of_keys(keys: Ints) -> Ints:
+    return keys & 0xFFFFFFFF
 
 
 def parted(history: History, users: Ints, pairs: Ints) -> tuple[History, History]:
@@ -204,7 +212,7 @@ def parted(history: History, users: Ints, pairs: Ints) -> tuple[History, History
     halves = []
     for part in history.parts:
         is_erased = np.repeat(np.isin(np.arange(len(part.rows)), users), part.rows.counts)
-        _, theirs = part.rows.positions(np.unique(pairs >> 32))
+        _, theirs = part.rows.positions(np.unique(users_of_keys(pairs)))
         owners = np.searchsorted(part.indptr, theirs, "right") - 1
         is_erased[theirs] |= np.isin(pair_keys(owners, part.items[theirs]), pairs)
         halves.append([part.where(np.flatnonzero(mask)) for mask in (~is_erased, is_erased)])

@@ -9,7 +9,7 @@ import numpy as np
 from tastebits.arrays import Ints, Mask
 from tastebits.data.ids import Ids
 from tastebits.data.ratings import Ratings
-from tastebits.dataset.history import History, UserRows, pair_keys
+from tastebits.dataset.history import History, UserRows, items_of_keys, pair_keys, users_of_keys
 from tastebits.errors import InputError
 from tastebits.metrics.options import ScoreOptions
 
@@ -104,7 +104,7 @@ def _last_rows(part: UserRows, keys: Ints) -> Ints:
     """Return the last row of each pair, or -1. It bisects users' rows, and copies no history."""
     rows = np.full(len(keys), -1, np.int64)
     known = np.flatnonzero(keys >= 0) if len(part) else rows[:0]
-    users, items = keys[known] >> 32, keys[known] & 0xFFFFFFFF
+    users, items = users_of_keys(keys[known]), items_of_keys(keys[known])
     first, high = part.indptr[users], part.indptr[users + 1]
     low = first
     for _ in range(int((high - low).max(initial=0)).bit_length()):

@@ -13,7 +13,7 @@ import numpy as np
 from tastebits.arrays import Array, Floats, Ints, Mask
 from tastebits.compute.threads import spans
 from tastebits.data.ratings import Ratings
-from tastebits.dataset.history import pair_keys
+from tastebits.dataset.history import items_of_keys, pair_keys, users_of_keys
 from tastebits.dataset.scale import Scale, are_liked
 from tastebits.errors import InputError
 from tastebits.metrics.figures import Figure, Figures
@@ -48,7 +48,7 @@ class Judge:
         """Find what is relevant. `scale` is that of the training rows, if they are known."""
         held = trained.held_out_for_lists(test, options)
         keys = _relevant_pairs(held.rows, options.threshold, scale)
-        with_relevant, rows = np.unique(keys >> 32, return_inverse=True)
+        with_relevant, rows = np.unique(users_of_keys(keys), return_inverse=True)
         users = trained.users.locate(held.rows.users)[with_relevant]
         if not (are_known := users >= 0).any():
             raise InputError(
@@ -56,13 +56,13 @@ class Judge:
                 "scored; `threshold=` sets how high is high"
             )
         places = (np.cumsum(are_known) - 1)[rows]
-        wanted = pair_keys(places, keys & 0xFFFFFFFF)[are_known[rows]]
+        wanted = pair_keys(places, items_of_keys(keys))[are_known[rows]]
         return cls(trained, held, options, users[are_known], wanted, int(np.sum(~are_known)))
 
     def sample(self, count: int) -> Judge:
         """Return the judge of at most `count` of these users, evenly spaced."""
         step = -(-len(self.users) // count)
-        places, items = self.wanted >> 32, self.wanted & 0xFFFFFFFF
+        places, items = users_of_keys(self.wanted), items_of_keys(self.wanted)
         wanted = pair_keys(places // step, items)[places % step == 0]
         return replace(self, users=self.users[::step], wanted=wanted)
 
@@ -95,7 +95,7 @@ class Judge:
 
     @cached_property
     def _relevant_counts(self) -> Ints:
-        return np.bincount(self.wanted >> 32)
+        return np.bincount(users_of_keys(self.wanted))
 
     def _hits(self, lists: Ints) -> Mask:
         in_test = np.append(self.held.rows.items.locate(self.trained.items), -1)
@@ -106,7 +106,7 @@ class Judge:
         return hits
 
     def _own(self, name: str, metric: OwnMetric, lists: Ints) -> Floats:
-        test_items = self.held.rows.items.values[self.wanted & 0xFFFFFFFF]
+        test_items = self.held.rows.items.values[items_of_keys(self.wanted)]
         if self.trained.items.are_integers != self.held.rows.items.are_integers:
             found = self.trained.items.find(test_items)  # 7 and "7" must be spelled alike
             test_items = np.where(found < 0, test_items.astype(object), self._ids(found))

@@ -7,6 +7,7 @@ import numpy as np
 from tastebits import kernels
 from tastebits.arrays import Array, Ints, Mask
 from tastebits.base.protocols import ListQuery
+from tastebits.dataset.history import pair_keys
 from tastebits.dataset.interactions import Interactions
 from tastebits.ranking.likeness import table_features
 
@@ -68,9 +69,9 @@ def reasons_for(
 def are_among(own: Interactions, counted: Mask, items: Ints) -> Mask:
     """Mark the `items`, of which each user has a row, that are among their counted interactions."""
     keys = np.sort(own.keys()[counted])
-    rows = np.arange(len(items), dtype=np.int64).reshape(-1, *[1] * (items.ndim - 1))
-    wanted = (rows << 32) + items
-    return np.append(keys, -2)[keys.searchsorted(wanted)] == wanted
+    rows = np.arange(len(items)).reshape(-1, *[1] * (items.ndim - 1))
+    wanted = pair_keys(rows, items)
+    return np.append(keys, -2)[keys.searchsorted(wanted)] == wanted  # -2 is no pair's key
 
 
 def _cite_likeness(query: ListQuery, unmet: Ints, reasons: Array) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from tastebits.arrays import Floats, Ints, Mask
 from tastebits.base.contents import Contents
 from tastebits.data.table import Table
+from tastebits.dataset.history import items_of_keys
 from tastebits.linalg.rows import Rows
 from tastebits.ranking.arranging import Arranger
 from tastebits.ranking.filters import Filters
@@ -58,5 +59,5 @@ def _co_occurrence(contents: Contents, item: int) -> Floats:
     ]
     theirs = history.of_users(np.unique(np.concatenate(found)) - 1)
     pairs = np.unique(np.concatenate([part.keys() for part in theirs.parts]))
-    together = np.bincount(pairs & 0xFFFFFFFF, minlength=len(counts))
+    together = np.bincount(items_of_keys(pairs), minlength=len(counts))
     return together / np.sqrt(np.maximum(counts * counts[item], 1))
