@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -25,7 +24,7 @@ from tastebits.data.ratings import Ratings
 from tastebits.dataset.history import pair_keys, parted
 from tastebits.errors import InputError, NoRatingsError
 from tastebits.latent.intervals import has_intervals
-from tastebits.ranking.filters import several
+from tastebits.ranking.conditions import several
 
 # Until the news is this share of a model's rows, it would hardly move an item.
 _RECENT_SHARE = 1e-3
@@ -133,9 +132,8 @@ class Editing(ModelState):
 
     def reading_options(self) -> dict[str, Any]:
         """Return the options under which `read_ratings` reads news as this model's own was read."""
-        scale, options = self._base.scale, json.loads(self._base.reading)
-        has_stars = self.predicts_ratings or scale.high > scale.low
-        return options | ({"scale": (scale.low, scale.high)} if has_stars else {})
+        scale, options = self._base.scale, self._base.event_options
+        return options | ({"scale": (scale.low, scale.high)} if self._base.has_stars else {})
 
     def forget(self, user: Id | Iterable[Id], items: Id | Iterable[Id] | None = None) -> Self:
         """Return this model without some users, or without what they did to some items.

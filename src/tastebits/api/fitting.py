@@ -19,7 +19,7 @@ from tastebits.api.validating import watched
 from tastebits.base.checkpoint import Checkpoint
 from tastebits.base.contents import Contents
 from tastebits.base.epochs import Run
-from tastebits.base.protocols import ItemScorer, Profiles, RatingPredictor, with_edits
+from tastebits.base.protocols import ItemScorer, RatingPredictor, with_edits
 from tastebits.base.recipe import Recipe, Shape
 from tastebits.compute.cluster import Cluster, Tasks, connected
 from tastebits.compute.progress import announcing_compilation
@@ -51,9 +51,7 @@ class Fit:
             return
         if not isinstance(self.like, Model):
             raise InputError(f"like takes a fitted model, not {self.like!r}")
-        learned = self.like.contents.learned
-        has_edits = isinstance(learned, Profiles) and learned.has_edits()
-        if has_edits and not (self._follows or self.is_fresh):
+        if self.like.contents.has_edits and not (self._follows or self.is_fresh):
             raise InputError(
                 f"the earlier model is {self.like.recipe.name}, and what was set or named by hand "
                 f"in it cannot be carried over to {self.recipe.name}; add `fresh=True` to drop "
@@ -90,7 +88,7 @@ class Fit:
         self.recipe.check_memory(Shape.of(ratings))
         values = ratings.rated().values
         if len(values) != 1 and (not len(values) or values.min() == values.max()):
-            self.recipe.check_ratings_vary(0, 0)
+            self.recipe.refuse_click_data()
             ratings = replace(as_events(ratings), scale=None)
         self._reading = json.dumps(ratings.event_options)
         with announcing_compilation(self.run.progress):

@@ -146,10 +146,9 @@ class InterestReader:
         self._contents.require_history()
         users, counts, belonging = np.array([user]), self._catalogue.counts, self._groups.belonging
         met = met_pairs(self._contents.history.of_users(users), self._contents.scale).items
-        is_open = (counts > 0) & ~skipped
+        is_open = ~skipped
         is_open[met] = False
-        famous = np.flatnonzero(is_open)
-        famous = famous[np.argsort(-counts[famous], kind="stable")[:_FAMOUS]]
+        famous = self._catalogue.most_met(is_open, _FAMOUS)
         shares = self._profiles.on_shares[INTO] + self._profiles.on_shares[COOL]
         doubts = shares * (1 - _SETTLED_BY_A_MEMBER * belonging[met]).prod(0)
         doubts *= self._profiles.edits(users)[0] < 0
@@ -211,8 +210,10 @@ class _Citations:
             f"{given:g} to {title}" if is_rated else title
             for title, given, is_rated in zip(titles, stars, are_rated, strict=True)
         ]
-        opening = "" if are_rated.all() else "chose " if state == "into" else "turned down "
-        opening = "gave " if are_rated.all() else "" if are_rated.any() else opening
+        if are_rated.any():
+            opening = "gave " if are_rated.all() else ""
+        else:
+            opening = "chose " if state == "into" else "turned down "
         return opening + "; ".join(parts) + f"; and {more} more" * (more > 0)
 
 

@@ -35,7 +35,7 @@ def save(path: PathLike, recipe: Recipe, contents: Contents) -> None:
 
 
 def load(path: PathLike, on_demand: bool = False) -> tuple[Recipe, Contents]:
-    """Read a model of one of the families that have been imported."""
+    """Read a model of an imported family. `on_demand` leaves a long history in its file."""
     header, arrays = read_tensors(
         path, _FORMAT, "model file", _is_of_history if on_demand else None
     )
@@ -91,7 +91,6 @@ def part_sizes(contents: Contents) -> dict[str, int]:
     """Return the bytes that each part of a model takes in its file."""
     arrays: dict[str, Array] = {}
     pack(_compact(contents), "", arrays)
-
     sizes: dict[str, int] = {}
     for key, values in arrays.items():
         top = key.partition(".")[0].replace("user_values", "user ids")

@@ -111,7 +111,7 @@ class Predicting(ModelState):
             )
         contents = self.contents
         scores = _scores(contents, query)
-        teacher_of(contents)
+        teacher_of(contents)  # refuses a model that has no intervals
         with announcing_compilation():
             spread = self._deferred.spread
             reach = deviations(contents, query, spread.variance)

@@ -20,7 +20,8 @@ from tastebits.data.table import Table
 from tastebits.data.timeline import Instant, to_seconds
 from tastebits.errors import InputError
 from tastebits.models.interests.profiles import InterestProfiles
-from tastebits.ranking.filters import Filters, several
+from tastebits.ranking.conditions import several
+from tastebits.ranking.filters import Filters
 from tastebits.ranking.ranker import scorer_for
 
 _EXPLAINED_ORDERS = ("both", "profile", "watching")

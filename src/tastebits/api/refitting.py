@@ -20,15 +20,11 @@ from tastebits.storage.reindex import reindex
 def would_lose_edits(old: Contents, like: Contents | None) -> bool:
     """Tell whether a fit in the place of `old` would undo an erasure, or drop an edit or a name."""
     if like is None:
-        return old.erasures is not None or _has_edits(old)
+        return old.erasures is not None or old.has_edits
     erasures = like.erasures
     keeps_erasures = old.erasures is None or (erasures and erasures.includes(old.erasures))
     keeps_editors = (editors(like).locate(editors(old)) != UNKNOWN).all()
-    return not (keeps_erasures and keeps_editors and _has_edits(like) >= _has_edits(old))
-
-
-def _has_edits(contents: Contents) -> bool:
-    return isinstance(contents.learned, Profiles) and contents.learned.has_edits()
+    return not (keeps_erasures and keeps_editors and like.has_edits >= old.has_edits)
 
 
 def own_ratings(contents: Contents) -> Ratings:

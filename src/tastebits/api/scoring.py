@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import replace
 from typing import Any
 
@@ -123,7 +122,7 @@ class Scoring(ModelState):
 
 def remembered(contents: Contents) -> dict[str, Any]:
     """Return the options about events under which a model's own rows were read."""
-    return dict(json.loads(contents.reading).get("defaults", {}))
+    return dict(contents.event_options.get("defaults", {}))
 
 
 def list_scores(model: ModelState, test: Ratings, options: ScoreOptions) -> Scores:

@@ -101,7 +101,8 @@ def fit_sharded(
 ) -> Contents:
     """Return a model that has every user's parameters, and nobody's history."""
     partition = Partition.plan(client, parts, len(client.nthreads()))
-    fit.recipe.check_ratings_vary(*partition.ends)
+    if partition.ends[0] == partition.ends[1]:
+        fit.recipe.refuse_click_data()
     program = partial(_fit_shard, fit, partition)
     results = run_in_step(client, program, len(partition.paths), threads, run.notes.append)
     shards, runs = zip(*results, strict=True)

@@ -118,7 +118,8 @@ class ModelState:
         """Return a model that answers for this user as this one does, without joining all users."""
         if self._recent is None:
             return self
-        return self._views[self._recent.users.index(user) != UNKNOWN]
+        of_base, of_recent = self._views
+        return of_base if self._recent.users.index(user) == UNKNOWN else of_recent
 
     @cached_property
     def _views(self) -> list[Self]:

@@ -119,7 +119,7 @@ class Tastes:
         return Table(columns)
 
     def profile(self, user: int, with_open: bool) -> Table:
-        """Return a user's bits; without a history, only those set by hand, or `with_open` all."""
+        """Return a user's bits; with no history, only those set by hand, unless `with_open`."""
         predictor, users = self._predictor, np.array([user])
         on, pinned = predictor.bits(users)[0], predictor.pins(users)[0]
         is_blank = bool(predictor.without_history(users)[0])
@@ -142,11 +142,9 @@ class Tastes:
         """Rank famous unrated items by how much of the doubt about the bits a rating would end."""
         check_count("n", n, _FAMOUS)
         self._contents.require_history()
-        teacher, counts = self._predictor.teacher, self._catalogue.counts
-        open_items = (counts > 0) & ~skipped
+        teacher, open_items = self._predictor.teacher, ~skipped
         open_items[self._contents.history.of_users(np.array([user])).items] = False
-        famous = np.flatnonzero(open_items)
-        famous = famous[np.argsort(-counts[famous], kind="stable")[:_FAMOUS]]
+        famous = self._catalogue.most_met(open_items, _FAMOUS)
         rows, bits = self._plausible_bits(user, _QUESTION_DRAWS)
         ratings = (rows - rows.mean(0)) @ teacher.design[famous].T
         covariances = (bits - bits.mean(0)).T @ ratings / len(rows)

@@ -38,7 +38,7 @@ def require_ratings_kept(contents: Contents) -> None:
 def as_news(contents: Contents, ratings: Ratings) -> tuple[Ratings, Scale]:
     """Return new rows in the model's terms, and its scale, which they may have widened."""
     scale, history = contents.scale, contents.history
-    if contents.predictor is None and scale.low == scale.high:  # it knows no stars
+    if not contents.has_stars:
         if ratings.scale:
             weights = 1 if ratings.weights is None else ratings.weights
             ratings = replace(
@@ -59,10 +59,10 @@ def as_news(contents: Contents, ratings: Ratings) -> tuple[Ratings, Scale]:
 
 def surprises_in_words(contents: Contents, given: Ratings) -> list[str]:
     """Say what an update does with these rows that their sender may not expect."""
-    notes, scale = [], contents.scale
+    notes = []
     if contents.erasures and (count := int(contents.erasures.cover(given).sum())):
         notes.append(f"Rows by users who had been erased, which are now back: {count:,}.")
-    if contents.predictor is None and scale.low == scale.high and (count := len(given.rated())):
+    if not contents.has_stars and (count := len(given.rated())):
         taken = "likes or dislikes" if given.scale else "plain events"
         notes.append(
             f"Ratings that count as {taken}, since this model knows no stars: {count:,}. "

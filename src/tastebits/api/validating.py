@@ -40,7 +40,7 @@ def watched(
     if len(options.asked) != 1:
         raise InputError("`metric=` takes one metric")
     options, (column,) = replace(options, is_brief=True), options.asked
-    trained = Trained(data.user_table.ids, data.item_table.ids, data.history)
+    trained = Trained.of(data)
     if options.is_of_lists(column):
         judge = Judge.of(trained, test, options, data.scale)
         run.notes.extend(judge.held.notes())

@@ -5,16 +5,24 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from tastebits.arrays import Array, Ints
-from tastebits.base.protocols import ItemScorer, Learned, ListQuery, Query, RatingPredictor
+from tastebits.base.protocols import (
+    ItemScorer,
+    Learned,
+    ListQuery,
+    Profiles,
+    Query,
+    RatingPredictor,
+)
 from tastebits.base.spread import Spread
 from tastebits.compute.threads import Threads
 from tastebits.data.attributes import Attributes
 from tastebits.data.ids import UNKNOWN, Id, Ids
-from tastebits.data.ratings import Pairs
+from tastebits.data.pairs import Pairs
 from tastebits.dataset.catalogue import Catalogue
 from tastebits.dataset.erasures import Erasures
 from tastebits.dataset.history import History
@@ -37,7 +45,7 @@ class Contents(Stored, kind="model"):
         scorer: Makes the default lists, where `learned` does not. It may not be trained yet.
         spread: For intervals. It is stored only where there is no history to find it from.
         keeps_history: False for a model that was fitted in shards, whose `history` is blank.
-        reading: The options, as JSON, with which new events are weighed as the old ones were.
+        reading: The `event_options` as JSON, by which new events are weighed as the old ones were.
         pending: The `keys` of pairs that have moved their users, and not yet their items.
         store_id: The event store whose log has been folded in, up to `store_position`.
     """
@@ -63,7 +71,7 @@ class Contents(Stored, kind="model"):
     def is_sound(self) -> bool:
         can_list = self.history.size or self.scorer or isinstance(self.learned, ItemScorer)
         is_model = isinstance(self.learned, RatingPredictor | ItemScorer)
-        has_options = isinstance(json.loads(self.reading), dict)
+        has_options = isinstance(self.event_options, dict)
         return self.users.are_distinct() and bool(can_list) and is_model and has_options
 
     @cached_property
@@ -81,6 +89,21 @@ class Contents(Stored, kind="model"):
         scorer = self.scorer or self.learned
         assert isinstance(scorer, ItemScorer)
         return scorer
+
+    @property
+    def has_stars(self) -> bool:
+        """Tell whether this model has a scale, or takes a rating for no more than a click."""
+        return self.predictor is not None or self.scale.high > self.scale.low
+
+    @property
+    def has_edits(self) -> bool:
+        """Tell whether anything was set or named by hand."""
+        return isinstance(self.learned, Profiles) and self.learned.has_edits()
+
+    @property
+    def event_options(self) -> dict[str, Any]:
+        """Return the `Ratings.event_options` of the rows that this model was fitted on."""
+        return json.loads(self.reading)
 
     def require_predictor(self, name: str = "this model") -> RatingPredictor:
         if self.predictor is None:

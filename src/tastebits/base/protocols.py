@@ -14,7 +14,7 @@ from tastebits import kernels
 from tastebits.arrays import Array, Floats, Ints, Mask
 from tastebits.compute.threads import Threads
 from tastebits.data.ids import Ids
-from tastebits.data.ratings import Pairs
+from tastebits.data.pairs import Pairs
 from tastebits.dataset.catalogue import Catalogue
 from tastebits.dataset.history import History
 from tastebits.dataset.interactions import Interactions

@@ -247,18 +247,20 @@ class Recipe:
         """
         from tastebits.api.fitting import Fit
 
+        fit = Fit(self, Run(progress), threads, like, fresh)
         if cluster is not None:
             if any(given is not None for given in (validation, monitor, metric, checkpoint)):
-                raise InputError("validation, monitor and checkpoint do not go with a cluster")
-            return Fit(self, Run(progress), threads, like, fresh).on_cluster(ratings, cluster)
-        fit = Fit(self, Run(progress), threads, like, fresh)
+                raise InputError(
+                    "validation, monitor, metric and checkpoint do not go with a cluster"
+                )
+            return fit.on_cluster(ratings, cluster)
         data = fit.prepare(ratings := fit.read(ratings))
         del ratings  # which frees them, unless the caller keeps them
         return fit.learn(data, validation, monitor, checkpoint, metric)
 
-    def check_ratings_vary(self, low: float, high: float) -> None:
-        """Refuse ratings that are to be predicted, if their `low` is also their `high`."""
-        if low == high and self.needs_ratings:
+    def refuse_click_data(self) -> None:
+        """Refuse data in which no ratings differ, unless this recipe can do without ratings."""
+        if self.needs_ratings:
             raise InputError(
                 f"this is click data, with no ratings that differ for {self.name} to predict; "
                 "the models for it are `model=interests` and `model=watch`"

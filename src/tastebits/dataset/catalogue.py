@@ -121,6 +121,11 @@ class Catalogue(Stored, kind="catalogue"):
     def well_known(self) -> Mask:
         return well_known(self.counts)
 
+    def most_met(self, among: Mask, n: int) -> Ints:
+        """Return up to `n` of these items that somebody has met, the best known first."""
+        items = np.flatnonzero(among & self.are_met)
+        return items[np.argsort(-self.counts[items], kind="stable")[:n]]
+
     def describe(self, items: Ints) -> dict[str, Array]:
         """Return the columns with which a result names these items."""
         return {"item": self.id_values[items], "title": self.titles[items]}
@@ -172,14 +177,14 @@ class Catalogue(Stored, kind="catalogue"):
         """Return words that name the well-known title which `item` may be a slip for, if any."""
         if bare := self.number_hint(item):
             return bare
+        if "title" not in self.table.columns:
+            return ""
         titles = {
             title.split(" (")[0].casefold(): title
             for title in self.titles[self.well_known][:_MOST_HINTS]
         }
         close = difflib.get_close_matches(str(item).split(" (")[0].casefold()[:200], titles, 1, 0.8)
-        return (
-            f"; did you mean {titles[close[0]]}?" if close and "title" in self.table.columns else ""
-        )
+        return f"; did you mean {titles[close[0]]}?" if close else ""
 
     def number_hint(self, item: Any) -> str:
         """Return words for a bare number that is no item's id but is one's title, if it is."""

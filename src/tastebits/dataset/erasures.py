@@ -14,7 +14,7 @@ from tastebits.data.ids import Id, spell
 from tastebits.data.ratings import Ratings
 from tastebits.storage.stored import Stored, array
 
-_WHOLE_USER = 0
+_WHOLE_USER = 0  # in the place of a pair's hash
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,8 @@ class Erasures(Stored, kind="erasures"):
     def adding_users(self, users: Iterable[Id], times: Ints) -> Erasures:
         """Return these erasures with all that each of `users` did up to their time."""
         hashes = self._hashes(map(str, users))
-        return self._with(~np.isin(self.users, hashes), hashes, hashes * _WHOLE_USER, times)
+        pairs = np.full_like(hashes, _WHOLE_USER)
+        return self._with(~np.isin(self.users, hashes), hashes, pairs, times)
 
     def adding_pairs(self, users: list[Id], items: list[Id], times: Ints) -> Erasures:
         """Return these erasures with what each user did to their item up to its time."""

@@ -53,7 +53,7 @@ class UserRows(Stored):
         return cls(**fields)
 
     def __len__(self) -> int:
-        return len(vars(self)["items"])
+        return len(vars(self)["items"])  # `self.items` would read them from their file
 
     @property
     def user_count(self) -> int:
@@ -74,6 +74,9 @@ class UserRows(Stored):
 
     def _column_names(self) -> list[str]:
         return [name for name in _COLUMNS if vars(self).get(name) is not None]
+
+    def _order_names(self) -> tuple[str, ...]:
+        return tuple(name for name in self._column_names() if name in ("times", "arrival"))
 
     def keys(self) -> Ints:
         """Return a rising number for each row's pair."""
@@ -153,7 +156,7 @@ class History(UserRows, kind="history"):
         return replace(history, events=in_rows(Events, events, weights=events.weights))
 
     def is_sound(self) -> bool:
-        return len({(*part._column_names()[2:],) for part in self.parts}) == 1
+        return len({part._order_names() for part in self.parts}) == 1
 
     @property
     def parts(self) -> list[UserRows]:
@@ -168,7 +171,7 @@ class History(UserRows, kind="history"):
     @property
     def is_ordered(self) -> bool:
         """Tell whether it is known in which order a user met their items."""
-        return len(self._column_names()) > 2
+        return bool(self._order_names())
 
     @cached_property
     def lengths(self) -> Ints:

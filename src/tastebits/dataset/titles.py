@@ -91,8 +91,11 @@ def _series(title: str) -> str:
     name = _EPISODE.sub("", name)
     if shorter := _LATE_ARTICLE.fullmatch(name) or _HERO_AND.fullmatch(name):
         name = _EPISODE.sub("", shorter[1])
-    words = plain(name)
-    return " ".join(words[1:] if len(words) > 1 and words[0] in _ARTICLES else words)
+    return " ".join(_without_article(plain(name)))
+
+
+def _without_article(words: list[str]) -> list[str]:
+    return words[1:] if len(words) > 1 and words[0] in _ARTICLES else words
 
 
 class Titles:
@@ -138,8 +141,7 @@ class Titles:
         """Return the items with this whole title or, failing that, with these words in a row."""
         if matches := self.match(text):
             return matches
-        words = plain(text)
-        words = words[1:] if len(words) > 1 and words[0] in _ARTICLES else words
+        words = _without_article(plain(text))
         undated = words[:-1] if len(words) > 1 and _BARE_YEAR.search(f" {words[-1]}") else words
         phrase = f" {' '.join(undated)} "
         candidates = self._with_words(words, whole=True).tolist()
@@ -242,7 +244,7 @@ class Titles:
 
     @cached_property
     def _by_key(self) -> dict[str, tuple[int, ...]]:
-        """Each key's items, with their fits packed in. Tuples spare the garbage collector."""
+        """Each key's items, as `item * _ID + fit`. Tuples spare the garbage collector."""
         first: dict[str, tuple[int, ...]] = {}
         later = defaultdict(list)
         for item, title in enumerate(self._titles):

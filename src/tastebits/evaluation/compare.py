@@ -23,7 +23,7 @@ from tastebits.evaluation.trial import GivenLists, Outcome, Trial, attempt
 from tastebits.metrics.held_out import NothingHeldOutError
 from tastebits.metrics.options import Lengths, Metrics, ScoreOptions
 from tastebits.metrics.scores import Scores, averaged, cells
-from tastebits.ranking.filters import several
+from tastebits.ranking.conditions import several
 
 _LIST_LADDER = ("popular", "ease", "ials", "watch", "interests")
 _MOST_ROWS = 1000

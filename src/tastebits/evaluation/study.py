@@ -119,13 +119,12 @@ def study(
     else:
         splits = Splits(whole.without_probe(), Plan(), readers.read_ratings(test).probe_or_all())
     train, test = splits[0][0].rated(), splits[0][1]
-    recipe.check_ratings_vary(0, int(has_stars(train)))
+    if not has_stars(train):
+        recipe.refuse_click_data()
     recipe.check_memory(Shape.of(train))
     with Threads(threads) as pool, announcing_compilation(progress):
         data = TrainingSet.of(train, pool)
-        held = Trained(data.user_table.ids, data.item_table.ids, data.history).held_out_ratings(
-            test
-        )
+        held = Trained.of(data).held_out_ratings(test)
         data.scale.check_held_out(held.rows, len(data))
         lab = _Lab(data, held.rows, recipe, trials, progress)
         if {"steps", "weights", "ends"} & set(names):

@@ -24,7 +24,7 @@ from tastebits.evaluation.plan import Plan, Splits, has_stars
 from tastebits.evaluation.trial import Trial
 from tastebits.metrics.options import Lengths, Metric, Metrics, ScoreOptions, listed
 from tastebits.metrics.scores import averaged, cells
-from tastebits.ranking.filters import several
+from tastebits.ranking.conditions import several
 
 _MOST_TRIALS = 100_000
 _CLEAR_GAIN = 0.001

@@ -10,6 +10,7 @@ from tastebits.arrays import Ints, Mask
 from tastebits.data.ids import Ids
 from tastebits.data.ratings import Ratings
 from tastebits.dataset.history import History, UserRows, items_of_keys, pair_keys, users_of_keys
+from tastebits.dataset.training_set import TrainingSet
 from tastebits.errors import InputError
 from tastebits.metrics.options import ScoreOptions
 
@@ -25,6 +26,10 @@ class Trained:
     users: Ids
     items: Ids
     history: History | None
+
+    @classmethod
+    def of(cls, data: TrainingSet) -> Trained:
+        return cls(data.user_table.ids, data.item_table.ids, data.history)
 
     def held_out_ratings(self, test: Ratings, include_trained: bool = False) -> HeldOutRows:
         """Return the ratings whose stars the fit never saw. It may have seen the item viewed."""

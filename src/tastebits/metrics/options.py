@@ -102,7 +102,7 @@ class ScoreOptions:
         return {name: own for name, own in self.own.items() if not self.is_of_lists(name)}
 
     def is_higher_better(self, column: str, ratings: np.ndarray) -> bool:
-        """A function of ratings is asked: it must prefer them to predictions that are all wrong."""
+        """For a user's function of ratings, find out by scoring right and wrong predictions."""
         if self.is_of_lists(column) or column in RATING_METRICS:
             return column not in RATING_METRICS
         truth = ratings.astype(np.float64)

@@ -99,7 +99,7 @@ class Arranger:
         are_gaps = candidates < 0
         ranks = np.cumsum(~are_gaps, 1)
         places = np.where(are_gaps, np.inf, ranks / factors[candidates])
-        # From here on, an item from further down could come between.
+        # From this place on, a boosted item below the candidates could come between.
         unsure = np.where(are_all[:, None], np.inf, (ranks[:, -1:] + 1) / self._reach)
         order = np.argsort(places, 1, kind="stable")
         moved = np.take_along_axis(np.where(places < unsure, candidates, -1), order, 1)

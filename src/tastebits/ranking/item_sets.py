@@ -85,7 +85,7 @@ def mask_of(items: ItemSet | Id | Iterable[Id], catalogue: Catalogue) -> Mask:
 
 
 def indices_of(items: Id | Iterable[Id], catalogue: Catalogue) -> Array:
-    """An item that the model lacks could not be listed anyway, but may be a slip."""
+    """Return the items with these ids or titles. One that the model lacks only gets a note."""
     found, unmatched = catalogue.listed(several(items))
     _note_unmatched(unmatched, catalogue)
     return found

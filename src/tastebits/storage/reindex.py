@@ -26,6 +26,7 @@ def reindex(record: Record, axis: str, sources: Ints, renumbers: bool = True) ->
     """Return `record` where position p of `axis` holds what `sources[p]` held; -1 gives zeros.
 
     Arrays that point along the axis are renumbered too, so all that they point at must remain.
+    Without `renumbers`, they stay as they are.
     """
     if not has_axis(record, axis):
         return record

@@ -163,7 +163,7 @@ def item_cached(method: Callable[[Any], Value]) -> Value:
 
 def array_specs(kind: Any) -> dict[str, ArraySpec | None]:
     """Return the fields of a `Stored` class, with the spec of each one that is an array."""
-    return _specs(kind)
+    return _specs(kind)  # cached apart, as mypy takes no class for the key of a cache
 
 
 @cache
