@@ -151,3 +151,13 @@ def test_a_comparison_of_lists_counts_the_size_of_what_made_them():
     row, own = tb.compare([recipe], clicks)[0], recipe.fit(clicks).summary()
     assert row["parameters"] > own["parameters"]
     assert row["bytes_per_user"] > own["bytes_per_user"]
+
+
+def test_validation_rows_are_weighed_as_the_training_rows_were():
+    weights = {"glance": 0, "order": 5}
+    rows = [(user, ISBNS[(user + n) % 11], "order", 1) for user in range(33) for n in range(3)]
+    later = [(u, ISBNS[(u + 3) % 11], "order" if u % 2 else "glance", 1) for u in range(33)]
+    train, recipe = tb.read_ratings(log(*rows), event_weights=weights), tb.IALS(factors=2, epochs=2)
+    given, read = log(*later), tb.read_ratings(log(*later), event_weights=weights)
+    curves = [recipe.fit(train, monitor=it).curve()["held_out_ndcg"] for it in (given, read)]
+    assert curves[0].tolist() == curves[1].tolist()

@@ -107,6 +107,7 @@ class Fit:
         run = self.run
         with data.threads, announcing_compilation(run.progress):
             with run.clock.pause():
+                validation, monitor = map(self._read_held_out, (validation, monitor))
                 held_out = watched(self.recipe, data, run, validation, monitor, metric)
                 run = replace(run, held_out=held_out)
             if checkpoint is not None:
@@ -164,6 +165,10 @@ class Fit:
             job = self.recipe, self.threads, self.like, self.is_fresh
             model = next(Tasks(client, ratings).map(_fit_task, [job]))
             return replace(model, notes=(*self.run.notes, *model.notes))
+
+    def _read_held_out(self, source: Any) -> Ratings | None:
+        """Read rows to score, with their events weighed as those of the training rows are."""
+        return None if source is None else readers.read_ratings(source, **json.loads(self._reading))
 
     def _fingerprint(self, data: TrainingSet) -> str:
         checksum, like = 0, self.like.contents.learned.arrays() if self.like else []

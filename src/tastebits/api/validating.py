@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from tastebits.base.contents import Contents
 from tastebits.base.epochs import HeldOut, Run
 from tastebits.base.protocols import ItemScorer, Learned, Query, RatingPredictor
 from tastebits.base.recipe import Recipe
-from tastebits.data import readers
 from tastebits.data.ratings import Ratings
 from tastebits.dataset.training_set import TrainingSet
 from tastebits.errors import InputError
@@ -25,15 +23,14 @@ _MOST_LISTS = 5000  # each epoch
 
 
 def watched(
-    recipe: Recipe, data: TrainingSet, run: Run, validation: Any, monitor: Any,
-    metric: Metric | ScoreOptions | None,
+    recipe: Recipe, data: TrainingSet, run: Run, validation: Ratings | None,
+    monitor: Ratings | None, metric: Metric | ScoreOptions | None,
 ) -> HeldOut | None:  # fmt: skip
     """Return what scores each epoch on the `validation` or the `monitor` ratings, if any."""
-    if validation is None and monitor is None:
+    if (test := monitor if validation is None else validation) is None:
         if metric is not None:
             raise InputError("`metric=` needs ratings to score: give `validation=`")
         return None
-    test = readers.read_ratings(monitor if validation is None else validation)
     if metric is None:
         metric = "rmse" if len(data.history) and not recipe.only_ranks else "ndcg"
     options = metric if isinstance(metric, ScoreOptions) else ScoreOptions.of(metrics=metric)
