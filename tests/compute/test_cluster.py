@@ -82,6 +82,19 @@ def test_the_workers_write_the_lists_of_a_model_without_history(client, data, tm
     assert len(model.for_new_user({1: 5}).recommend()) == 10
 
 
+def test_a_sharded_model_weighs_events_as_its_parts_were(client, tmp_path):
+    import pandas
+
+    rows = [(user, (user + n) % 9, "order") for user in range(20) for n in range(3)]
+    pandas.DataFrame(rows, columns=["user", "item", "event"]).to_parquet(
+        tmp_path / "part-0.parquet"
+    )
+    parts = tb.parquet_parts(tmp_path, event_weights={"order": 5, "refund": -3})
+    sharded = tb.Popular().fit(parts, cluster=client)
+    assert not sharded.contents.keeps_history
+    assert sharded.reading_options() == tb.Popular().fit(parts).reading_options() != {}
+
+
 def test_shards_may_share_a_worker(client, data, monkeypatch):
     plan = sharding.Partition.plan
     monkeypatch.setattr(sharding.Partition, "plan", lambda client, parts, _: plan(client, parts, 3))

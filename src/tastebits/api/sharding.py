@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -143,10 +144,13 @@ def _fit_shard(fit: ShardedFit, partition: Partition, across: ShardThreads) -> t
     item_table = table_for(items, table)
     with Threads(across.count) as threads:
         history = History.of(ratings, users, items, scale, threads)
+        event_options = ratings.event_options
         del ratings
         data = TrainingSet(history, scale, Attributes(users, {}), item_table, threads, across)
         fit.recipe.check_memory(Shape(data.user_count, data.item_count, history.size))
         contents = fit.learn(data, run)
+        if event_options:
+            contents = replace(contents, reading=json.dumps(event_options))
         if across.rank == 0 and has_intervals(contents):  # any shard is a sample
             contents = replace(contents, spread=learn_spread(contents, threads))
     nothing = history.of_users(np.full(len(users), UNKNOWN))
