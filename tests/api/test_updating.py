@@ -185,3 +185,10 @@ def test_returns_make_no_item_popular():
     frame = dict(zip(("user", "item", "event"), map(list, zip(*rows, strict=True)), strict=True))
     model = tb.Watch().fit(tb.read_ratings(frame, event_weights={"purchase": 5, "return": -3}))
     assert model.recommend("anyone", by="popularity")["item"].tolist() == ["kept"]
+
+
+def test_one_erased_item_may_be_given_alone():
+    model = tb.Baseline().fit([("ann", 1, 5), ("ann", 2, 4), ("ann", 12, 1), ("bob", 1, 2)])
+    for item in ("12", 12, [12]):
+        left = model.for_user("ann", without=item).ratings().to_table()
+        assert left["item"].tolist() == [1, 2]

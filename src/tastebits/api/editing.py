@@ -93,7 +93,7 @@ class Editing(ModelState):
         return self.of(self.recipe, contents, run, threads)
 
     def for_user(
-        self, user: Id, ratings: readers.Readable | None = None, *, without: Iterable[Id] = ()
+        self, user: Id, ratings: readers.Readable | None = None, *, without: Id | Iterable[Id] = ()
     ) -> Self:
         """Return a model of one user alone, with their fresh events. No other user or item moves.
 
@@ -115,7 +115,7 @@ class Editing(ModelState):
         own = overlay.users_as_they_are(self._base, self._recent, Ids.listed([user]))
         notes: list[str] = []
         with announcing_compilation():
-            erased = own.catalogue.ids.find(list(without))
+            erased = own.catalogue.ids.find(several(without))
             if len(erased):
                 own = _afresh(own, erased[erased != UNKNOWN])
             if ratings is not None:
