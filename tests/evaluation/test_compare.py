@@ -152,3 +152,9 @@ def test_the_documented_metrics_reach_every_table():
         table.per_user().columns,
     ):
         assert "top_three" in shown
+
+
+def test_a_plan_of_another_type_is_refused(split):
+    for search in (tb.compare, tb.tune):
+        with pytest.raises(tb.InputError, match="takes a Plan"):
+            search("baseline", split[0], plan=5)

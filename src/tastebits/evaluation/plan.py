@@ -75,6 +75,8 @@ class Splits:
     """The (train, test) pairs of some ratings, made when asked for: one is held at a time."""
 
     def __init__(self, ratings: Ratings, plan: Plan, test: Ratings | None = None) -> None:
+        if not isinstance(plan, Plan):
+            raise InputError(f"`plan=` takes a Plan, such as Plan(latest=5), not {plan!r}")
         self._ratings, self.plan, self._test = ratings, plan, test
         self._latest: tuple[int, tuple[Ratings, Ratings]] | None = None
         self[0]  # refuses a wrong plan before any fit
