@@ -169,6 +169,14 @@ def test_a_list_is_full_and_starts_with_every_shorter_one(model, share):
         np.testing.assert_array_equal(learned.top_items(query, allowed, n, True)[0], items[:, :n])
 
 
+def test_the_parts_add_up_beyond_the_candidates_too(model):
+    learned, query = model.contents.learned, model.contents.list_query(np.array([3]))
+    items, scores = learned.top_items(query, np.ones(ITEMS, bool), scorer.CANDIDATES + 20, True)
+    parts = learned.contributions_to_rank(query, int(items[0, -1]))
+    assert sum(part.score for part in parts) == pytest.approx(scores[0, -1], abs=1e-3)
+    assert parts[-1].label == "not among the 200 candidates"
+
+
 def test_the_parts_of_a_rank_add_up_to_its_score(model, bit_model):
     for contents in (model.contents, bit_model.listable):
         own, query = contents.list_scorer, contents.list_query(np.array([3]))

@@ -53,10 +53,9 @@ class SignalScorer(ItemScorer, kind="signal-scorer"):
             keys = np.where(found.items < 0, -np.inf, self._scores(part, found))
             order = np.argsort(-keys)[:, :n] + count * np.arange(len(keys))[:, None]
             items[block, :count], scores[block, :count] = found.items.take(order), keys.take(order)
-            if length > count:  # the rest follow on, just under the last candidate
+            if length > count:
                 rest, rough = signals.rough_list(part.interactions, allowed, length, skips_seen)
-                logs = np.log(np.maximum(rough, 1e-30))
-                logs += scores[block, count - 1, None] - logs[:, count - 1, None] - 0.01
+                logs = _following(rough, rough[:, count - 1, None], scores[block, count - 1, None])
                 items[block, count:length] = rest[:, count:]
                 scores[block, count:length] = np.where(rest < 0, -np.inf, logs)[:, count:]
         return items, scores
@@ -125,7 +124,7 @@ class SignalScorer(ItemScorer, kind="signal-scorer"):
         return self.signals.causes(query.interactions, items)
 
     def contributions_to_rank(self, query: ListQuery, item: int) -> list[Contribution]:
-        """Return parts that add up to the item's score as a candidate.
+        """Return parts that add up to the item's score in the user's list without rules.
 
         What the signals add to the score is shared among the user's items by their pulls. Those
         that `causes` names come first.
@@ -149,12 +148,24 @@ class SignalScorer(ItemScorer, kind="signal-scorer"):
             "disliked items": sides[columns.DISLIKES],
             "predicted rating": sides[columns.PREDICTION : columns.PROFILE].sum(),
             "profile": sides[columns.PROFILE],
+            f"not among the {CANDIDATES} candidates": self._shortfall(query, item, found),
         }
         return [
             Contribution("popularity", popularity),
             *own_items(query, own[cited], shares),
             *(Contribution(label, float(x)) for label, x in others.items() if abs(x) > 1e-6),
         ]
+
+    def _shortfall(self, query: ListQuery, item: int, found: Candidates) -> float:
+        """Return how far an unseen item's score lies from the one it would have as a candidate."""
+        met, allowed = query.interactions, np.ones(len(self.signals.priors), bool)
+        if len(allowed) <= CANDIDATES or item in met.items:
+            return 0.0
+        best = self.signals.candidates(met, allowed, CANDIDATES, skips_seen=True)
+        if item in best.items:
+            return 0.0
+        listed = _following(found.rough, best.rough.min(), self._scores(query, best).min())
+        return (listed - self._scores(query, found)).item()
 
     def similarities(self, item: int) -> Floats:
         """Return the cosines of who met this item and who met its neighbours; zero for others."""
@@ -190,6 +201,12 @@ class SignalScorer(ItemScorer, kind="signal-scorer"):
     def _item_features(self) -> Floats:
         trends = self.signals.trends
         return np.column_stack([np.log1p(trends.counts), trends.liking, trends.rises])
+
+
+def _following(rough: Floats, least_rough: Floats, least_score: Floats) -> Floats:
+    """Return scores by which the items that are no candidates follow on, just under the last."""
+    logs, least_log = (np.log(np.maximum(values, 1e-30)) for values in (rough, least_rough))
+    return logs + (least_score - least_log - 0.01)
 
 
 def _signed_logs(signals: Floats) -> Floats:
