@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import tastebits as tb
+from tastebits.cli.editing import forget
 from tastebits.eventlog.folding import erase, folding
 from tastebits.eventlog.store import Store
 from tastebits.web.server import live
@@ -110,10 +111,12 @@ def test_an_erasure_leaves_no_id_in_any_table(serve, store, path):
 
 
 def test_forgetting_by_command_reaches_the_store(serve, path):
-    assert not erase(path, None, [3])
+    with pytest.raises(tb.InputError, match="no store at"):
+        erase(path, f"{path}.store", [3])
     client = serve(path)
     post(client, (3, 5, 5), (4, 5, 5), (4, 6, 5))
-    assert erase(path, None, [3]) and erase(path, None, [4], [5])
+    forget(str(path), str(path), user=["3"])
+    forget(str(path), str(path), user=["4"], item=["5"])
     assert 3 not in fold(path).users and history(client, 3) == []
     assert 5 not in dict(history(client, 4)) and 6 in dict(history(client, 4))
 

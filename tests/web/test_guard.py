@@ -5,8 +5,9 @@ from fastapi.testclient import TestClient
 
 import tastebits as tb
 from tastebits.web.server import run
+from tastebits.web.server.access import Access
 from tastebits.web.server.app import create_app
-from tastebits.web.server.guard import MOST_BODY_BYTES, Access
+from tastebits.web.server.guard import MOST_BODY_BYTES
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The command line. It has no logic of its own, and loads nothing heavy until a command runs."""
+"""The command line. It calls the library, and loads nothing heavy until a command runs."""
 
 import atexit
 import gc

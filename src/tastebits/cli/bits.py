@@ -96,13 +96,9 @@ def print_profile(table: "tb.Table") -> None:
 
 def _sureness(row: dict[str, Any]) -> str:
     share = row["sure"]
-    return (
-        ""
-        if share is None or row["set_by_hand"]
-        else "open"
-        if share <= 0.5 and "interest" not in row
-        else f"{share:.0%}"
-    )
+    if share is None or row["set_by_hand"]:
+        return ""
+    return "open" if share <= 0.5 and "interest" not in row else f"{share:.0%}"
 
 
 def audience(
@@ -169,9 +165,8 @@ def export(
     """
     asked = {"bits": bits, "weights": weights, "ratings": ratings, "vectors": vectors}
     paths = {part: path for part, path in asked.items() if path}
-    if not paths or len({Path(path).expanduser().resolve() for path in paths.values()}) < len(
-        paths
-    ):
+    files = {Path(path).expanduser().resolve() for path in paths.values()}
+    if not paths or len(files) < len(paths):
         raise tb.InputError(
             "give one or more of --bits, --weights, --ratings and --vectors, with different files"
         )

@@ -126,7 +126,7 @@ def compare(
         train,
         options.read_held_out(test, reading) if test else None,
         plan=plan,
-        sweep=_lists(sweep),
+        sweep=_swept_values(sweep),
         ranking=ranking,
         n=lengths,
         metrics=measures,
@@ -187,7 +187,9 @@ def tune(
 
     Example: tastebits tune train.csv --model mf --sweep factors=32,64,128 -o best.tbits
     """
-    recipe = options.make_recipe(model, settings, seed=seed)
+    from tastebits.api import registry
+
+    recipe = registry.recipe(model, options.parse_settings(settings, seed=seed))
     if path:
         check_model_output(path, *ratings, items)
     with replacing_model(path, fresh) if path else nullcontext():
@@ -197,7 +199,7 @@ def tune(
             recipe,
             train,
             trials=trials,
-            grid=_lists(sweep),
+            grid=_swept_values(sweep),
             method=method,
             plan=tb.Plan(None, latest, at, folds, recipe.seed + 1) if is_planned else None,
             metrics=parse_metrics(metrics),
@@ -229,6 +231,6 @@ def tune(
     return None
 
 
-def _lists(assignments: list[str] | None) -> dict[str, list[str]]:
+def _swept_values(assignments: list[str] | None) -> dict[str, list[str]]:
     settings = options.parse_settings(assignments)
     return {name.replace("-", "_"): text.split(",") for name, text in settings.items()}

@@ -78,7 +78,7 @@ def split(
     items_path = str(Path(folder, f"items{ending}"))
     for path in chain(*paths):
         options.check_output(path, *ratings, reading.get("events"), items)
-    # One that lies beside the ratings may be the very table that was read.
+    # An item table that lies beside the ratings may be the one that was read, so it is kept.
     homes = {
         place for name in ratings for place in (Path(name).resolve(), Path(name).resolve().parent)
     }

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import tastebits as tb
-from tastebits.cli import options
-from tastebits.cli.fitting import ModelOutput, check_model_output, save_model, say_notes
+from tastebits.cli import options, output
+from tastebits.cli.fitting import ModelOutput, check_model_output, save_model
 from tastebits.cli.options import (
     AsJson,
     ItemsFile,
@@ -62,13 +62,13 @@ def update(
             if not (items or store):
                 raise
         if news or table:
-            say_notes(loaded)
+            output.print_notes(loaded.notes)
             loaded = loaded.update(news, items=table, move_items=True, threads=threads)
         save_model(loaded, path, as_json)
 
 
 def _item_table(path: str, reading: Reading, model: "tb.Model") -> "Attributes":
-    """Read it by itself, since it need list none of the items in the news."""
+    """Read the table apart from the new ratings, whose items it need not list."""
     names = ("encoding", "title_column", "genres_column", "items_table", "items_query")
     theirs = {name.removeprefix("items_"): reading.get(name) for name in names}
     return tb.read_items(path, rated=model.contents.catalogue.ids, **theirs)
@@ -96,7 +96,7 @@ def refit(
     """
     check_model_output(path)
     with _edited(model, path, store, threads) as loaded:
-        say_notes(loaded)
+        output.print_notes(loaded.notes)
         save_model(loaded.refit(threads=threads), path, as_json)
 
 

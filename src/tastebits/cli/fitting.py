@@ -149,15 +149,8 @@ def check_model_output(path: str, *inputs: str | None) -> None:
     options.check_output(path, *inputs)
 
 
-def say_notes(model: "tb.Model") -> None:
-    from tastebits.compute.progress import notice
-
-    for note in model.notes:
-        notice(note)
-
-
 def save_with_notes(model: "tb.Model", path: str) -> None:
-    say_notes(model)
+    output.print_notes(model.notes)
     model.save(path)
 
 

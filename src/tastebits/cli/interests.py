@@ -68,7 +68,8 @@ def steer(
 
     if (interest is None) == (bit is None):
         raise tb.InputError("give either --interest or --bit")
-    renames, is_name_released = name is not None, release and user is None and name is None
+    is_name_released = release and user is None and name is None
+    changes_name = name is not None or is_name_released
     flags = {
         "into": into,
         "cool": cool,
@@ -81,7 +82,7 @@ def steer(
     if (
         len(given) != (user is not None)
         or not fitting >= set(given)
-        or (user is None and not (renames or is_name_released))
+        or (user is None and not changes_name)
     ):
         choices = "--on, --off" if interest is None else "--into, --cool, --neutral"
         raise tb.InputError(f"give --user with one of {choices} and --release, or give --name")
@@ -93,12 +94,10 @@ def steer(
             if user is not None:
                 state = "into" if into else "cool" if cool else "neutral" if neutral else None
                 edited = edited.with_interest(user, interest, state)  # type: ignore[arg-type]
-            edited = (
-                edited.with_interest_name(interest, name) if renames or is_name_released else edited
-            )
+            edited = edited.with_interest_name(interest, name) if changes_name else edited
         elif bit is not None:
             edited = edited if user is None else edited.with_bit(user, bit, on)
-            edited = edited.with_bit_name(bit, name) if renames or is_name_released else edited
+            edited = edited.with_bit_name(bit, name) if changes_name else edited
         save_model(edited, path, as_json)
     if user is not None and interest is not None and not as_json:
         rows = edited.profile(user, neutral=True)

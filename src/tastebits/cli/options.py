@@ -4,16 +4,14 @@ import functools
 import inspect
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 import tastebits as tb
 from tastebits.data.readers.options import OPTIONS, is_set
 from tastebits.errors import InputError
-
-if TYPE_CHECKING:
-    from tastebits.base.recipe import Recipe
 
 Reading = dict[str, Any]
 
@@ -47,7 +45,6 @@ ItemsFile = Annotated[
 UsersFile = Annotated[
     str | None, typer.Option("--users", metavar="FILE", help="A table of what is known of users.")
 ]
-User = Annotated[str, typer.Option("--user", help="A user's id.")]
 SomeUser = Annotated[str | None, typer.Option("--user", help="A user's id.")]
 OwnRatingsFile = Annotated[
     str | None,
@@ -118,7 +115,8 @@ def read_with_bar(
     from tastebits.compute.progress import progress_bar
 
     with progress_bar("Reading ratings", False if "-" in paths else None):
-        return tb.read_ratings(one_or_many(paths), items=items, users=users, **reading)
+        source = paths[0] if len(paths) == 1 else paths
+        return tb.read_ratings(source, items=items, users=users, **reading)
 
 
 def read_ratings(
@@ -171,10 +169,6 @@ def _of_any_table(reading: Reading) -> Reading:
     return {name: it for name, it in reading.items() if not name.startswith(theirs)}
 
 
-def one_or_many(paths: list[str]) -> str | list[str]:
-    return paths[0] if len(paths) == 1 else paths
-
-
 def parse_settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
     """Return `--set KEY=VALUE` options as a dict, with those flags that were given."""
     settings = {name: value for name, value in flags.items() if value is not None}
@@ -187,16 +181,8 @@ def parse_settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any
     return settings
 
 
-def make_recipe(name: str, assignments: list[str] | None, **flags: Any) -> "Recipe":
-    from tastebits.api import registry
-
-    return registry.recipe(name, parse_settings(assignments, **flags))
-
-
 def check_output(output: str, *inputs: str | None) -> None:
     """Refuse, before any work, an output that cannot be written or would replace an input."""
-    from pathlib import Path
-
     from tastebits.data.files import check_writable
 
     if output != "-" and (target := check_writable(output)).exists():
@@ -207,17 +193,13 @@ def check_output(output: str, *inputs: str | None) -> None:
                 raise InputError(f"the output {output} would replace the input {given}")
 
 
-def given(reading: Reading) -> Reading:
-    return {name: value for name, value in reading.items() if is_set(value)}
-
-
 def person(
     model: "tb.Model", user: str | None, ratings: str | None, reading: Reading
 ) -> tuple["tb.Model", str]:
     """Return a model and a user of it: the one named, or the newcomer whose ratings are given."""
-    from tastebits.api.guest import GUEST
+    from tastebits.base.contents import GUEST
     from tastebits.compute.progress import notice
-    from tastebits.data.table import show
+    from tastebits.data.display import show
 
     if (user is None) == (ratings is None):
         raise InputError("give either --user or --ratings")

@@ -33,7 +33,7 @@ def console() -> "Console":
 
 
 def heading(text: str) -> None:
-    from tastebits.data.table import show
+    from tastebits.data.display import show
 
     console().print(show(text), style="bold")
 
@@ -45,7 +45,7 @@ def print_table(table: "Table", as_json: bool = False, **formats: str) -> None:
     from rich import box
     from rich.table import Table as Grid
 
-    from tastebits.data.table import show
+    from tastebits.data.display import show
 
     rows = [
         {
@@ -95,7 +95,7 @@ def print_facts(facts: Mapping[str, Any], as_json: bool = False) -> None:
     """Print names and values, a pair to a line."""
     if as_json:
         return print_json(facts)
-    from tastebits.data.table import show
+    from tastebits.data.display import show
 
     width = max(map(len, facts))
     for name, value in facts.items():

@@ -81,7 +81,7 @@ def explain(
 
 
 def print_explanation(explanation: "tb.Explanation") -> None:
-    from tastebits.data.table import show
+    from tastebits.data.display import show
 
     output.heading(f"{explanation.title}, for {explanation.person}")
     if explanation.prediction is not None:

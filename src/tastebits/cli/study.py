@@ -89,7 +89,8 @@ def study(
 
 def _print_briefly(name: str, table: "Table") -> None:
     """Print what fits a terminal: the scored steps, and each spread beside its mean."""
-    from tastebits.data.table import Table, show
+    from tastebits.data.display import show
+    from tastebits.data.table import Table
 
     rows, notes = [], []
     for row in table:

@@ -79,7 +79,7 @@ def save_pictures(shown: Any, path: str | None, charts: str | None, kind: str, *
     if path is None and charts is None:
         return
     from tastebits.compute.progress import notice
-    from tastebits.data.table import show
+    from tastebits.data.display import show
     from tastebits.web.report import report as make_report
 
     made = make_report(shown, path, **how)

@@ -36,7 +36,7 @@ class Backlog:
     def __init__(self, store_id: str = "") -> None:
         self.store_id, self.size = store_id, 0
         self.by_user: dict[int, tuple[Entry, ...]] = {}
-        self._events: list[Entry] = []  # in the order of memory, and so quick to go through
+        self._events: list[Entry] = []  # in order of arrival, which is quicker to go through
         self._editors: set[int] = set()
         self._changing = threading.Lock()
 
@@ -67,7 +67,7 @@ class Backlog:
         return [str(fingerprint(self.store_id, user, item)) in erased for item in items]
 
     def _left_by(self, entry: Entry, earlier: list[Entry]) -> list[Entry]:
-        """Do as the store has done, since these entries may have been read before it did."""
+        """Return those that `entry` leaves valid. They may have been read before it voided them."""
         if entry.kind == ERASED_USER:
             return []
         if entry.kind in EDITS:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sql
@@ -21,7 +22,7 @@ _CONNECT_SECONDS = 2
 _CREATION_LOCK = 0x7A57EB175
 
 
-class Database:
+class Database(ABC):
     """Engines that connect at first use. `reader` runs each statement by itself.
 
     Attributes:
@@ -38,19 +39,17 @@ class Database:
         """Return something that changes if the database is replaced, or None if there is none."""
         return self.name
 
-    @contextmanager
-    def creating(self) -> Iterator[sql.Connection]:
+    @abstractmethod
+    def creating(self) -> AbstractContextManager[sql.Connection]:
         """Give a transaction in which nobody else is making the tables."""
-        raise NotImplementedError
-        yield
 
     def clear_journal(self) -> bool:
         """Remove the journal's copies of deleted rows, and tell whether that could be done."""
         return True
 
+    @abstractmethod
     def vacuum(self) -> None:
         """Remove what is left of deleted rows."""
-        raise NotImplementedError
 
     def close(self) -> None:
         self.reader.dispose()

@@ -84,28 +84,23 @@ def folding(
 
 
 def erase(
-    path: PathLike, store: PathLike | None, users: Iterable[Id], items: Iterable[Id] | None = None
-) -> bool:
+    path: PathLike, store: PathLike, users: Iterable[Id], items: Iterable[Id] | None = None
+) -> None:
     """Erase users, or what they did to some items, in a model's store. A fold does the rest.
 
     Args:
         path: The model file.
-        store: As for `folding`; by default, the store beside the model.
+        store: As for `folding`.
         users: Their ids.
         items: Erase only their ratings and events of these, by id or title.
 
-    Returns:
-        Whether there is a store.
-
     Raises:
-        InputError: A `store` that was given is not there, or a title fits several items.
+        InputError: There is no store there, or a title fits several items.
         StoreDownError: The store cannot be reached.
     """
-    with closing(Store(store or store_beside(path))) as opened:
+    with closing(Store(store)) as opened:
         if opened.head() is None:
-            if store:
-                raise InputError(f"there is no store at {opened.name}; a server makes it")
-            return False
+            raise InputError(f"there is no store at {opened.name}; a server makes it")
         model = load(path)
         entries = [Entry(ERASED_USER, spell(user)) for user in users]
         if items is not None:
@@ -115,7 +110,6 @@ def erase(
             ]
             entries = [Entry(ERASED_ITEM, each.user, spell(id)) for each in entries for id in ids]
         opened.append([Write(entries, seen=mark_of(model))])
-    return True
 
 
 def _folded(model: Model, backlog: Backlog, tables: list[Entry], threads: int | None) -> Model:

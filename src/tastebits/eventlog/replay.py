@@ -39,6 +39,7 @@ from tastebits.eventlog.entries import (
 def one_user(model: Model, user: str, own: Sequence[Entry], backlog: Backlog) -> Model:
     """Return a model of one user alone, after these entries of theirs."""
     if own[0].kind == ERASED_USER:
+        # A model of any other id alone knows nothing of this user.
         model, own = model.for_user(f"not {user}"), own[1:]
         if not own:
             return model
@@ -86,7 +87,7 @@ def all_users(model: Model, backlog: Backlog) -> tuple[Model, Backlog]:
     is_unknown = contents.catalogue.ids.find(items) == UNKNOWN
     if unknown := set(compress(items, is_unknown)):
         waiting.add([entry for entry in every if entry.item in unknown])
-        waiting.size = 0
+        waiting.size = 0  # or they would count towards laying the backlog in again
     if several := several_users(model, events):
         views.append(several.listable)
     return with_users(model, contents, views), waiting

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tastebits.base.recipe import Recipe
-from tastebits.data.table import Table, show
+from tastebits.data.display import show
+from tastebits.data.table import Table
 from tastebits.errors import InputError
 from tastebits.evaluation.compare import Comparison
 from tastebits.evaluation.study import Study

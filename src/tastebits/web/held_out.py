@@ -11,11 +11,11 @@ from tastebits.base.epochs import Run
 from tastebits.compute.progress import announcing_compilation
 from tastebits.compute.threads import Threads
 from tastebits.data import readers
-from tastebits.data.ratings import Ratings
+from tastebits.data.ratings import Ratings, counted
 from tastebits.models.baseline import Baseline
 from tastebits.web.charts.chart import Chart
 from tastebits.web.charts.comparison import Measure, ladder
-from tastebits.web.wording import Absent, counted
+from tastebits.web.wording import Absent
 
 _ALL_STRANGERS = (
     "This model knows none of these users, so each gets what any stranger would. The figure says "

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tastebits.api.model import Model
+from tastebits.data.ratings import counted
 from tastebits.dataset.support import FEWEST_USERS
 from tastebits.models.bits.predictor import BitPredictor
 from tastebits.models.interests.profiles import InterestProfiles
@@ -20,7 +21,7 @@ from tastebits.web.interest_cards import interest_cards
 from tastebits.web.item_groups import ItemGroups, most_rated
 from tastebits.web.item_map import ItemMap
 from tastebits.web.trial_data import MOST_ITEMS, bit_in_words, bit_trial, interest_trial
-from tastebits.web.wording import Absent, counted, what_it_is
+from tastebits.web.wording import Absent, what_it_is
 
 Page = dict[str, Any]
 
@@ -32,20 +33,19 @@ def model_page(model: Model, test: Any) -> Page:
     accuracy, shared = accuracy_of(model, test), model.shareable()
     about_data = rating_charts(model.contents)
     tastes = _tastes(model, shared)
-    has_accuracy = isinstance(accuracy, Accuracy)
-    parts = [*tastes["parts"], accuracy.chart if isinstance(accuracy, Accuracy) else accuracy]
-    page = {
+    measured = accuracy if isinstance(accuracy, Accuracy) else None
+    parts = [*tastes["parts"], measured.chart if measured else accuracy]
+    page: Page = {
         "template": "model.html",
         "title": f"The {model.recipe.name} model",
         "lead": what_it_is(model.recipe),
         "label": model.recipe.label(),
-        "facts": _facts(model) + ([accuracy.headline] if isinstance(accuracy, Accuracy) else []),
-        "has_ratings": model.predicts_ratings,
+        "facts": _facts(model) + ([measured.headline] if measured else []),
         "interests": [],
         "bits": [],
         "favourites": {},
         "map": None,
-        "accuracy": accuracy if has_accuracy else None,
+        "accuracy": measured,
         "about_data": [part for part in about_data if isinstance(part, Chart)],
         "charts": [part for part in parts + about_data if isinstance(part, Chart)],
         "absent": [part for part in parts + about_data if isinstance(part, Absent)],

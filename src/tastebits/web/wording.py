@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from tastebits.base.recipe import Recipe
-from tastebits.data.table import show
+from tastebits.data.terminal import printable
 
 _LONGEST_LINE = 400
-_JOINERS = dict.fromkeys(map(ord, "\u200c\u200d"))  # they shape Persian words and emoji
 
 
 @dataclass(frozen=True)
@@ -23,11 +22,7 @@ def shorten(text: object, length: int = _LONGEST_LINE) -> str:
     """Return one printable line of bounded length."""
     whole = str(text)
     line = whole if len(whole) <= length else whole[: length - 1].rstrip() + "…"
-    return line if line.translate(_JOINERS).isprintable() else show(line)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return printable(line)
 
 
 def percent(share: float) -> str:

@@ -59,7 +59,7 @@ def _by_value(ratings: Floats, users: Ints) -> Chart | Absent:
         edges = np.linspace(values[0], values[-1], _MOST_VALUES + 1)
         values, groups = (edges[:-1] + edges[1:]) / 2, np.digitize(ratings, edges[1:-1])
     places, shares = 3 - int(np.log10(np.ptp(values) or 1.0) // 1), np.bincount(groups) / len(users)
-    rows = [
+    rows = [  # adding 0 turns a rounded -0 into 0
         {"label": f"{round(float(values[at]), places) + 0:.10g}", "value": float(shares[at])}
         for at in np.flatnonzero(_people(groups, users) >= FEWEST_USERS)
     ]

@@ -129,14 +129,9 @@ def padded(values: Sequence[float], share: float) -> tuple[float, float]:
     return low - room, high + room
 
 
-def log_range(values: Sequence[float]) -> tuple[float, float]:
-    """Return the powers of ten at the ends of `log_axis`."""
-    return padded([math.log10(value) for value in values], 0.04)
-
-
 def log_axis(title: str, values: Sequence[float], number_format: str = ",~g") -> alt.X:
     """An axis for `x`. Vega's own ticks would leave out 5, 50 and so on, and often the far end."""
-    low, high = log_range(values)
+    low, high = padded([math.log10(value) for value in values], 0.04)
     steps = (1,) if high - low > 3 else (1, 2, 5) if high - low > 1 else range(1, 10)
     powers = range(math.floor(low), math.ceil(high))
     ticks = [float(f"{step}e{power}") for power in powers for step in steps]

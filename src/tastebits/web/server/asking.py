@@ -20,7 +20,6 @@ from tastebits.ranking.item_sets import ItemSet, mask_of
 from tastebits.web.server import schemas
 from tastebits.web.server.access import Caller, DeniedError
 from tastebits.web.server.live import LiveModel
-from tastebits.web.server.responses import answer as answer
 from tastebits.web.server.served import Served
 
 

@@ -18,9 +18,10 @@ from tastebits.web.explorer.steps import WEIGHTS, Kind, Said, Value
 from tastebits.web.explorer.undoing import Row, restored
 from tastebits.web.explorer.view import Visitor, named
 from tastebits.web.server import schemas
-from tastebits.web.server.asking import Ask, Asking, answer
+from tastebits.web.server.asking import Ask, Asking
 from tastebits.web.server.events import as_entries
 from tastebits.web.server.people import newcomer
+from tastebits.web.server.responses import answer
 from tastebits.web.server.served import Served
 from tastebits.web.server.writes import Writing
 

@@ -7,8 +7,7 @@ from urllib.parse import unquote
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tastebits.web.server.access import Access as Access
-from tastebits.web.server.access import UnknownCallerError
+from tastebits.web.server.access import Access, UnknownCallerError
 from tastebits.web.server.responses import refuse
 
 MOST_BODY_BYTES = 1_000_000

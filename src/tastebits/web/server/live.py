@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from tastebits.compute.progress import notice
+from tastebits.data.display import show
 from tastebits.data.files import PathLike
-from tastebits.data.table import show
 from tastebits.errors import InputError, TastebitsError
 from tastebits.eventlog import replay
 from tastebits.eventlog.backlog import Backlog
@@ -40,7 +40,7 @@ _PATIENCE_SECONDS = 1.0  # for one answer of the store, after which lists go on 
 _PATIENCE_WHEN_DOWN = 0.1
 _WRITE_SECONDS = LOCK_SECONDS + 1
 _QUIET_SECONDS = 10
-_FEW = 100
+_FEW_EVENTS = 100
 
 # A user with a backlog costs a few lists' time after each of their writes, and memory in every
 # worker. So a long backlog is laid into the model, and a shorter one once writes have paused.
@@ -184,7 +184,7 @@ class LiveModel:
             return False
         try:
             store_id, after = served.seen
-            is_near = store_id == head.store_id and 0 < head.position - after <= _FEW
+            is_near = store_id == head.store_id and 0 < head.position - after <= _FEW_EVENTS
             if served is not self.current or not is_near:
                 return False
             entries = self._entries(after, head)
@@ -214,9 +214,8 @@ class LiveModel:
         was_stale, generation = self.is_stale, self._file.generation
         try:
             if self.outage is not None and self.has_caught_up:
-                raise StoreDownError(
-                    self.outage
-                )  # the new model may lack what the old one was told
+                # The new model may lack what the old one was told.
+                raise StoreDownError(self.outage)
             served = Served(self._file.load(), generation)
             if self.has_caught_up:
                 self._serve(self._with_log(served))
@@ -272,7 +271,7 @@ class LiveModel:
     def _read(
         self, served: Served, last: Mark, entries_of: Callable[[int, Mark], list[Entry]]
     ) -> Served:
-        """Add to a backlog. Requests go by `seen`, so that changes last."""
+        """Take in the log up to `last`. Requests go by `seen`, so it is set at the very end."""
         entries = entries_of(served.seen.within(last.store_id), last)
         if last.store_id != served.seen.store_id:  # it was made just now, or made anew
             served = served.with_model(served.whole(), Backlog(last.store_id), served.seen)
@@ -316,7 +315,7 @@ class LiveModel:
 
     @contextmanager
     def _asking(self) -> Iterator[None]:
-        """Time a call that may hang. Requests wait for our own work, but not long for that."""
+        """Time a call to the store that may hang, so that requests can stop waiting for it."""
         may_hang = self.outage is not None or not self.store.is_local
         self._asked_at = time.monotonic() if may_hang else None
         try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 from urllib.parse import unquote
 
 from fastapi import Path
@@ -20,6 +20,7 @@ from pydantic import (
     WrapValidator,
 )
 
+from tastebits.api.interests import State
 from tastebits.ranking.item_sets import MOST_ITEMS
 from tastebits.ranking.ranker import Order
 
@@ -62,7 +63,6 @@ Count = Annotated[int, Field(ge=1, le=MOST_LISTED, description="How many items."
 FewItems = Annotated[int, Field(ge=1, le=MOST_ITEMS_EACH, description="How many items for each.")]
 Year = Annotated[int, Field(ge=0, le=9999)]
 Number = Annotated[float, Field(strict=True)]
-State = Literal["into", "cool", "neutral"]
 ByColumn = Annotated[dict[Text, Any], Field(max_length=MOST_RULES)]
 SetName = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", max_length=100)]
 # The guard leaves a slash within an id escaped.

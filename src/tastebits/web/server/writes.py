@@ -169,7 +169,8 @@ def _check_own(
             ask.caller.require_user(entry.user or "")
             if abs(event.weight or 0) > 1:
                 raise DeniedError("a user's token gives weights from -1 to 1")
-    for at in unknown:
+    if unknown:
+        at = unknown[0]
         raise InputError(f"events[{at}].item: {unmatched_in_words([entries[at].item])}")
 
 
