@@ -111,7 +111,7 @@ def compare(
     lengths, measures = parse_lengths(n), parse_metrics(metrics)
     scoring = ScoreOptions.of(lengths, measures, threshold, include_seen=include_seen)
     ranking |= asks_for_ranking(scoring, lengths) or bool(lists)
-    inputs = [*ratings, items, users, test, *(lists or [])]
+    inputs = [*ratings, reading.get("events"), items, users, test, *(lists or [])]
     web.check_pictures(report, charts, chart_format, *inputs)
     if per_user:
         options.check_output(per_user, *inputs)
@@ -191,7 +191,7 @@ def tune(
 
     recipe = registry.recipe(model, options.parse_settings(settings, seed=seed))
     if path:
-        check_model_output(path, *ratings, items)
+        check_model_output(path, *ratings, reading.get("events"), items)
     with replacing_model(path, fresh) if path else nullcontext():
         train = options.read_ratings(ratings, reading, items)
         is_planned = (latest, at, folds) != (None, None, None)
@@ -232,5 +232,5 @@ def tune(
 
 
 def _swept_values(assignments: list[str] | None) -> dict[str, list[str]]:
-    settings = options.parse_settings(assignments)
+    settings = options.parse_settings(assignments, "--sweep takes KEY=A,B,C, such as bits=8,16")
     return {name.replace("-", "_"): text.split(",") for name, text in settings.items()}

@@ -106,7 +106,7 @@ def evaluate(
     ranking |= scoring.asks_for_lists or include_seen or by != "both"
     ranking |= any(option is not None for option in (lengths, threshold, against))
     if per_user:
-        options.check_output(per_user, model, *ratings)
+        options.check_output(per_user, model, *ratings, reading.get("events"))
     loaded = tb.load(model)
     test = options.read_ratings(ratings, reading | {"defaults": remembered(loaded.contents)})
     if not (loaded.predicts_ratings and len(test.rated())):
@@ -153,7 +153,7 @@ def evaluate_lists(
     Example: tastebits evaluate-lists als.csv ours.csv --test test.csv --train train.csv
     """
     if per_user:
-        options.check_output(per_user, *lists, test, train)
+        options.check_output(per_user, *lists, test, train, reading.get("events"))
     held_out, trained = options.read_test_and_train(test, train, reading)
     scores = tb.evaluate_lists(
         named_lists(lists),

@@ -169,13 +169,18 @@ def _of_any_table(reading: Reading) -> Reading:
     return {name: it for name, it in reading.items() if not name.startswith(theirs)}
 
 
-def parse_settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
+def parse_settings(
+    assignments: list[str] | None,
+    usage: str = "--set takes KEY=VALUE, such as bits=8",
+    /,
+    **flags: Any,
+) -> dict[str, Any]:
     """Return `--set KEY=VALUE` options as a dict, with those flags that were given."""
     settings = {name: value for name, value in flags.items() if value is not None}
     for assignment in assignments or []:
         name, equals, value = (part.strip() for part in assignment.partition("="))
         if not equals or not name:
-            raise InputError(f"--set takes KEY=VALUE, such as bits=8, not {assignment!r}")
+            raise InputError(f"{usage}, not {assignment!r}")
         if str(settings.setdefault(name, value)) != value:
             raise InputError(f"{name} is given twice, as {settings[name]} and as {value}")
     return settings

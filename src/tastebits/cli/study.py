@@ -65,7 +65,9 @@ def study(
         options.parse_settings(settings, bits=bits, seed=seed)
     )
     names = paper.check_study(experiments or paper.EXPERIMENTS, trials, n)
-    web.check_pictures(report, charts, chart_format, *ratings, items, held_out)
+    web.check_pictures(
+        report, charts, chart_format, *ratings, reading.get("events"), items, held_out
+    )
     tables = paper.study(
         options.read_ratings(ratings, reading, items),
         options.read_held_out(held_out, reading) if held_out else None,
