@@ -6,6 +6,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+import tastebits as tb
 from tastebits.web.server.access import Access
 from tests.web import books
 from tests.web.browsing import listed, press, settled, shows, states
@@ -102,6 +103,27 @@ def test_undoing_writes_nothing_that_a_user_may_not(serving, book_model):
     for row in ({"weight": 50}, {"rating": 9}, {"rating": 3, "weight": 1}):
         assert status(ACCESS.mint(USER), row) == 400
     assert status(ACCESS.mint(USER), {"weight": -1}) == 200
+
+
+def post_undo(address, item):
+    headers = {"Authorization": f"Bearer {ACCESS.mint(USER)}"}
+    body = {"item": item, "expected": [], "wanted": []}
+    return httpx.post(address + "explorer/undo", json=body, headers=headers, trust_env=False)
+
+
+def test_undoing_takes_only_an_item_of_the_model(serving, book_model):
+    served = serving(book_model, ACCESS)
+    assert [post_undo(served.address, item).status_code for item in ("987654", "1\0")] == [400, 400]
+    assert served.ask("ready")["position"] == 0
+
+
+def test_undoing_keeps_an_event_of_any_weight(serving, click_model):
+    bought = {"user": [USER], "item": [1], "event": ["buy"]}
+    model = click_model.update(tb.read_ratings(bought, event_weights={"buy": 500}))
+    address, headers = serving(model, ACCESS).address, {"Authorization": f"Bearer {WRITE_TOKEN}"}
+    assert post_undo(address, "1").status_code == 200
+    rows = httpx.get(f"{address}users/{USER}/ratings", headers=headers, trust_env=False).json()
+    assert 500 in [row["weight"] for row in rows]
 
 
 def test_a_write_whose_answer_is_lost_counts_once(signed_in, click_model):

@@ -19,7 +19,7 @@ from tastebits.web.explorer.undoing import Row, restored
 from tastebits.web.explorer.view import Visitor, named
 from tastebits.web.server import schemas
 from tastebits.web.server.asking import Ask, Asking
-from tastebits.web.server.events import as_entries
+from tastebits.web.server.events import as_entries, item_id
 from tastebits.web.server.people import newcomer
 from tastebits.web.server.responses import answer
 from tastebits.web.server.served import Served
@@ -92,17 +92,18 @@ async def undo(writer: Writing, asked: Undoing) -> Response:
     ask = writer.ask
     if (user := ask.caller.user) is None:
         raise InputError("this needs a user's token")
-    own = (row for row in ask.history_of(user) if str(row["item"]) == asked.item)
+    item, is_known = item_id(ask.model, asked.item)
+    if not is_known:
+        raise InputError("the model no longer has this item")
+    own = (row for row in ask.history_of(user) if str(row["item"]) == item)
     now = [Row(row["rating"], row["weight"], row["time"]) for row in own][::-1]
     expected, wanted = ([Row(**vars(x)) for x in rows] for rows in (asked.expected, asked.wanted))
-    events = [
-        schemas.Event.model_validate({"user": user, "item": asked.item} | row._asdict())
+    events = [  # a stored event may weigh more than a request's can
+        schemas.Event.model_construct(user=user, item=item, **row._asdict())
         for row in restored(now, expected, wanted)
     ]
-    entries, unknown = as_entries(ask.model, events)
-    if unknown:
-        raise InputError("the model no longer has this item")
-    return await writer.store([Entry(ERASED_ITEM, user, asked.item), *entries])
+    entries, _ = as_entries(ask.model, events)
+    return await writer.store([Entry(ERASED_ITEM, user, item), *entries])
 
 
 @router.post("/explorer/view")
