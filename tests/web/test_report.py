@@ -11,6 +11,7 @@ from scipy.spatial import ConvexHull
 
 import tastebits as tb
 from tastebits.storage.reindex import reindex
+from tastebits.web.charts.comparison import Measure, ladder
 from tastebits.web.interest_map import InterestMap
 from tastebits.web.item_map import ItemMap
 from tastebits.web.report import report
@@ -325,3 +326,9 @@ def test_bad_input_is_refused(bit_model, comparison, split, tmp_path):
     ]:
         with pytest.raises(tb.InputError, match=cause):
             call()
+
+
+def test_an_interval_that_reaches_zero_is_drawn_to_zero():
+    figures = {"model": "watch", "ndcg": 0.02, "ndcg_low": 0.0, "ndcg_high": 0.05}
+    [rung] = ladder([figures], Measure("ndcg")).data["rows"]
+    assert (rung["low"], rung["high"]) == (0, 0.05)

@@ -57,7 +57,8 @@ class Measure:
         return sorted(scored, key=lambda row: row[self.column], reverse=not self.is_error)
 
     def interval(self, row: dict[str, object]) -> dict[str, object]:
-        return {end: row.get(f"{self.column}_{end}") or row[self.column] for end in ("low", "high")}
+        ends = {end: row.get(f"{self.column}_{end}") for end in ("low", "high")}
+        return {end: row[self.column] if at is None else at for end, at in ends.items()}
 
 
 def measures_of(comparison: Comparison) -> list[Measure]:
