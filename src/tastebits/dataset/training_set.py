@@ -20,7 +20,7 @@ from tastebits.dataset.history import History
 from tastebits.dataset.interactions import Interactions, met_pairs, without_dislikes
 from tastebits.dataset.scale import Scale
 from tastebits.errors import NoTimesError
-from tastebits.linalg.rows import Rows, reorder, sort_by_key
+from tastebits.linalg.rows import Rows, reorder
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,9 +172,7 @@ class TrainingSet:
 
     @cached_property
     def _transposed(self) -> tuple[Rows, Ints]:
-        positions = np.arange(len(self), dtype=np.int32)
-        indptr, order = sort_by_key(self.history.items, self.item_count, positions, self.threads)
-        return Rows(indptr, reorder(self.by_user.row_indices(), order, self.threads)), order
+        return self.by_user.transposed(self.item_count, self.threads)
 
 
 def table_for(ids: Ids, table: Attributes | None) -> Attributes:
