@@ -158,3 +158,10 @@ def test_a_plan_of_another_type_is_refused(split):
     for search in (tb.compare, tb.tune):
         with pytest.raises(tb.InputError, match="takes a Plan"):
             search("baseline", split[0], plan=5)
+
+
+def test_a_note_tells_popular_from_popularity_where_they_differ(clicks):
+    assert "favours recent" in " ".join(tb.compare("popular", clicks).notes)
+    alike = tb.compare(tb.Popular(recent=False), clicks)
+    assert alike["ndcg"][0] == alike["ndcg"][1]
+    assert "favours recent" not in " ".join(alike.notes)

@@ -23,10 +23,14 @@ from tastebits.evaluation.trial import GivenLists, Outcome, Trial, attempt
 from tastebits.metrics.held_out import NothingHeldOutError
 from tastebits.metrics.options import Lengths, Metrics, ScoreOptions
 from tastebits.metrics.scores import Scores, averaged, cells
+from tastebits.models.implicit.popular import Popular
 from tastebits.ranking.conditions import several
 
 _LIST_LADDER = ("popular", "ease", "ials", "watch", "interests")
 _MOST_ROWS = 1000
+_TWO_POPULARITIES = (
+    "The row popularity ranks items by all their users; the model popular favours recent ones."
+)
 _FIRST_COLUMNS = ("rmse", "rmse_low", "rmse_high", "mae", "train_rmse", "gain")
 _LAST_COLUMNS = ("seconds", "parameters", "bytes_per_user", "note")
 
@@ -194,6 +198,8 @@ def compare(
     reference = rows[baseline].cells(None).get("rmse") if baseline in rows else None
     was_told = any(recipe != changed for recipe, changed in told.items())
     notes = [f"Lists were made with ahead={ahead}, which suits this split."] * was_told
+    if unfitted and any(isinstance(recipe, Popular) and recipe.recent for recipe in rows):
+        notes += [_TWO_POPULARITIES] * (ratings.times is not None)
     return Comparison(shown + unfitted, reference, list(sweep), options, notes, splits.about())
 
 
