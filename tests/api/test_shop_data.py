@@ -1,5 +1,7 @@
 """A bookshop's files as they really come: signed returns, ISBNs, repeated rows and odd dates."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -161,3 +163,11 @@ def test_validation_rows_are_weighed_as_the_training_rows_were():
     given, read = log(*later), tb.read_ratings(log(*later), event_weights=weights)
     curves = [recipe.fit(train, monitor=it).curve()["held_out_ndcg"] for it in (given, read)]
     assert curves[0].tolist() == curves[1].tolist()
+
+
+def test_a_slip_is_warned_of_once_at_the_callers_line(shop):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default")
+        for _ in range(3):
+            shop.recommend(1, where={"author": "Ann Lea"})
+    assert [warning.filename for warning in caught] == [__file__]

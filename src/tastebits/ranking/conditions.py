@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import inspect
 import math
 import re
 import warnings
@@ -43,6 +44,8 @@ _SWITCHES = {True: ("true", "1", "yes", "y", "t"), False: ("false", "0", "no", "
 _MOST_HINTS = 5000
 _ISO_DATE = re.compile(r"\d{4}(-\d\d(?!\d)|$)")
 _SPELLED_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
+_MOST_WARNINGS_KEPT = 1000
+_warned: dict[Any, Any] = {}
 _notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 
@@ -74,8 +77,17 @@ def note(text: str) -> None:
     """Tell the caller that something they named matches no item, and may be a slip."""
     if (notes := _notes.get()) is not None:
         notes.append(text)
-    else:  # unlike warn, this keeps no record of each text
-        warnings.warn_explicit(text, UnknownItemWarning, __file__, 0)
+        return
+    frame: Any = inspect.currentframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("tastebits."):
+        frame = frame.f_back
+    # `warnings.warn` would keep every text for good, and a service may be sent any number.
+    if len(_warned) > _MOST_WARNINGS_KEPT:
+        _warned.clear()
+    warnings.warn_explicit(
+        text, UnknownItemWarning, frame.f_code.co_filename, frame.f_lineno,
+        frame.f_globals.get("__name__", ""), _warned,
+    )  # fmt: skip
 
 
 def passing(index: ItemIndex, column: str, condition: Condition) -> Mask:
