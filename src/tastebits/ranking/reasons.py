@@ -11,6 +11,9 @@ from tastebits.dataset.history import pair_keys
 from tastebits.dataset.interactions import Interactions
 from tastebits.ranking.likeness import table_features
 
+NO_HISTORY = "; no rating by this user is known"
+"""What a reason adds for a user, or a basket, with no item that the model knows."""
+
 # How a reason starts where it cites none of the user's items: for an item that nobody has met, for
 # a little known one, and for a well-known one.
 _UNMET = "Has no ratings to go by"
@@ -57,7 +60,7 @@ def reasons_for(
     if not own.rows.counts.all():
         unknown = own.rows.counts == 0
         starts = _PLAIN[by] if by == "rating" else _BY_POPULARITY
-        reasons[unknown] = (starts + "; no rating by this user is known")[fame[unknown]]
+        reasons[unknown] = (starts + NO_HISTORY)[fame[unknown]]
     if tastes is not None:
         has_taste = tastes != ""
         alone = has_taste & ((reasons == _BY_SCORE[1]) | (reasons == _PLAIN["profile"][1]))
