@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tastebits.data.ids import Ids
-from tastebits.data.readers import read_items, read_ratings, read_users
+from tastebits.data.readers import read_items, read_ratings
 from tastebits.data.table import Table
 from tastebits.errors import InputError
 
@@ -62,7 +62,8 @@ def test_a_frame_of_ratings_gives_only_what_belongs_to_the_item():
 
 
 def test_a_user_table(write):
-    users = read_users(write("age,Customer,town / 31,b,Ely / ,a,Rye"))
+    table = write("age,Customer,town / 31,b,Ely / ,a,Rye")
+    users = read_ratings([("a", "tea", 4)], users=table).user_table
     assert cells(users) == {"id": ["a", "b"], "age": [None, 31], "town": ["Rye", "Ely"]}
 
 

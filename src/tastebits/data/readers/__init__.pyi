@@ -1,5 +1,4 @@
 from .attributes import read_items as read_items
-from .attributes import read_users as read_users
 from .notice import describe as describe
 from .options import ReadOptions as ReadOptions
 from .own import OwnRatings as OwnRatings

@@ -10,7 +10,7 @@ import sys
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -53,15 +53,19 @@ class Entry:
 
 
 @contextmanager
-def reading(name: str, *others: type[Exception]) -> Iterator[None]:
-    """Turn a failure to read into an error that names the file."""
+def reading(name: str, *others: type[Exception], secrets: Iterable[str] = ()) -> Iterator[None]:
+    """Turn a damaged file, or a library's `others`, into one line that shows no `secrets`."""
     try:
         yield
     except InputError:
         raise
     except _DAMAGE + others as error:
-        cause = getattr(error, "strerror", None) or f"it is damaged ({error})"
-        raise InputError(f"cannot read {name}: {cause}") from None
+        cause = str(getattr(error, "orig", None) or error)  # SQLAlchemy wraps the driver's error
+        if not isinstance(error, others):
+            cause = getattr(error, "strerror", None) or f"it is damaged ({cause})"
+        for secret in sorted(filter(None, secrets), key=len, reverse=True):
+            cause = cause.replace(secret, "***")
+        raise InputError(f"cannot read {name}: {cause.strip().partition(chr(10))[0]}") from None
 
 
 def check_size(name: str, size: int, limit: int = MAX_UNPACKED_BYTES) -> None:
@@ -119,7 +123,7 @@ def members(archive: Entry, stack: ExitStack) -> list[Entry] | None:
     with archive.open() as stream:
         start = stream.read(512)
     found: dict[str, Callable[[], Any]] = {}
-    with reading(archive.name, NotImplementedError, ValueError):
+    with reading(f"{archive.name} as an archive", NotImplementedError, ValueError):
         if start.startswith((b"PK\3\4", b"PK\5\6")):
             zipped = stack.enter_context(zipfile.ZipFile(stack.enter_context(archive.open())))
             if WORKBOOK_PARTS & set(zipped.namelist()):

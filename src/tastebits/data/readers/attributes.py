@@ -60,16 +60,8 @@ def read_items(
     return read_table(Source(source, "items", ReadOptions.of(options)), id_name, rated)
 
 
-@shows_options
-def read_users(source: Any, **options: Any) -> Attributes:
-    """Read a user table: ids, and any other columns. Arguments are as for `read_items`."""
-    if isinstance(source, Attributes):
-        return source
-    return read_table(Source(source, "users", ReadOptions.of(options)))
-
-
 def read_table(source: Source, id_name: str | None = None, rated: Ids | None = None) -> Attributes:
-    role = source.kind.removesuffix("s")
+    role = "user" if source.kind == "users" else "item"
     id_column = IdColumn(role)
     batches: list[Batch] = []
     with source:
@@ -142,7 +134,7 @@ def _usual_header(sheet: Sheet, role: str) -> list[str]:
     """Name the columns of a table that has no header, as MovieLens and Netflix order them."""
 
     def share(at: int, pattern: str) -> float:
-        cells = [as_text(row[at]) for row in sheet.sample if at < len(row)]
+        cells = sheet.top(at)
         return sum(bool(re.fullmatch(pattern, cell)) for cell in cells) / max(len(cells), 1)
 
     if role == "user":
@@ -170,8 +162,7 @@ def _choose(
 
     def doubt(at: int) -> tuple[Any, ...]:
         """Of several ids, take the ratings' own; or else the first, and a title last."""
-        cells = [as_text(row[at]) for row in sheet.sample if at < len(row)]
-        cells = [cell for cell in cells if cell and cell.isprintable()]
+        cells = [cell for cell in sheet.top(at) if cell and cell.isprintable()]
         is_foreign = rated is not None and (rated.find(cells) == UNKNOWN).all()
         return is_foreign and names[at] == role, names[at] != id_name, is_foreign, at in titles, at
 
@@ -264,8 +255,8 @@ def _from_flags(cells: dict[str, Array], source: Source) -> Array:
     """Take the genre flags of `u.item` out of `cells`, and name them as `u.genre` does."""
     flags = [cells.pop(name) for name in list(cells) if name.startswith("flag ")]
     names = _FLAGGED_GENRES.split("|")
-    if file := source.companion("genres"):
-        with source.with_file(file, "genres") as listed:
+    if listed := source.companion("genres"):
+        with listed:
             sheet = next(listed.sheets(lambda row: False))
             names = [name for batch in sheet.batches({"name": 0}) for name in batch.columns["name"]]
     if len(names) != len(flags):
@@ -280,8 +271,7 @@ def _agree(column: Array, other_rows: Array) -> bool:
 
 def _links(source: Source) -> Attributes | None:
     """Return the IMDb ids from MovieLens's `links.csv`, by which an IMDb export is matched."""
-    file = source.companion("links")
-    links = read_table(source.with_file(file, "items")) if file else None
+    links = read_table(listed) if (listed := source.companion("links")) else None
     if links is None or "imdbId" not in links.columns:
         return None
     numbers = map(as_text, links.columns["imdbId"])

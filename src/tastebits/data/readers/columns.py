@@ -214,7 +214,7 @@ def _by_position(
 
 def holds_dates(sheet: Sheet, at: int, numbers_from: float = math.inf) -> bool:
     """Tell whether a column has dates, or numbers too large to be anything but Unix times."""
-    cells = [as_text(row[at]) for row in sheet.sample if at < len(row) and as_text(row[at])]
+    cells = list(filter(None, sheet.top(at)))
     are_dates = (_DATE.match(it) or (as_number(it) or 0) >= numbers_from for it in cells)
     return bool(cells) and all(are_dates)
 

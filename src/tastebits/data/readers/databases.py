@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 
 from tastebits.data.cells import as_text
 from tastebits.data.database import exact_path, identifier, literal, workspace
+from tastebits.data.readers.archives import reading
 from tastebits.data.readers.frames import as_column
 from tastebits.data.readers.options import ReadOptions
 from tastebits.data.readers.sheets import BATCH_ROWS, Batch, Sheet, Wanted, place_in, sheet_of_rows
@@ -32,7 +33,7 @@ def open_duckdb(path: Path, kind: str, options: ReadOptions, stack: ExitStack) -
     import duckdb
 
     name, database = str(path), stack.enter_context(workspace())[0]
-    with _reporting(name, duckdb.Error):
+    with reading(name, duckdb.Error):
         database.execute(f"ATTACH {literal(path.absolute())} AS theirs (READ_ONLY); USE theirs")
         tables = [table for (table,) in database.execute("SHOW TABLES").fetchall()]
         query, facts = _query(name, kind, options, tables, identifier)
@@ -43,7 +44,7 @@ def open_duckdb(path: Path, kind: str, options: ReadOptions, stack: ExitStack) -
 def _of_relation(name: str, database: Any, scan: str, row_number: str, told_as: str) -> Sheet:
     import duckdb
 
-    with _reporting(told_as, duckdb.Error, UnicodeError):
+    with reading(told_as, duckdb.Error, UnicodeError):
         described = database.execute(f"DESCRIBE FROM {scan}").fetchall()
         rows = database.execute(f"SELECT count(*) FROM {scan}").fetchall()[0][0]
 
@@ -56,7 +57,7 @@ def _of_relation(name: str, database: Any, scan: str, row_number: str, told_as: 
         names = ", ".join(f"c{at}" for at in range(len(described)))  # so none hides `row_number`
         for start in range(0, rows, 8 * BATCH_ROWS):
             lines = np.arange(start, min(start + 8 * BATCH_ROWS, rows)) + 1
-            with _reporting(told_as, duckdb.Error, UnicodeError):
+            with reading(told_as, duckdb.Error, UnicodeError):
                 part = (
                     f"{scan} AS t({names}) WHERE {row_number} BETWEEN {start} AND {lines[-1] - 1}"
                 )
@@ -82,7 +83,7 @@ def open_sql(source: str | Path, kind: str, options: ReadOptions, stack: ExitSta
     except ImportError:
         raise InputError(f"to read {name}, install tastebits[sql] or tastebits[postgres]") from None
     errors = (sqlalchemy.exc.SQLAlchemyError, ImportError, ValueError, TypeError)
-    with _reporting(name, *errors, secrets=secrets):
+    with reading(name, *errors, secrets=secrets):
         if url:
             address: Any = re.sub("^postgres:", "postgresql:", url[0])
         else:
@@ -100,7 +101,7 @@ def open_sql(source: str | Path, kind: str, options: ReadOptions, stack: ExitSta
         header = list(map(as_text, result.keys()))
 
     def rows() -> Iterator[tuple[int, Any]]:
-        with _reporting(name, *errors, secrets=secrets):
+        with reading(name, *errors, secrets=secrets):
             yield from enumerate(map(tuple, result), 1)
 
     return replace(sheet_of_rows(name, rows(), header), facts=facts)
@@ -120,16 +121,3 @@ def _query(
         raise InputError(f"{name} has the tables {', '.join(tables[:30]) or '(none)'}; {cause}")
     parts = [table] if table in tables else table.split(".")
     return f"SELECT * FROM {'.'.join(map(quote, parts))}", {"table": table}
-
-
-@contextmanager
-def _reporting(name: str, *errors: type[Exception], secrets: Any = ()) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except errors as error:
-        cause = str(getattr(error, "orig", None) or error)
-        for secret in sorted(filter(None, secrets), key=len, reverse=True):
-            cause = cause.replace(secret, "***")
-        raise InputError(f"cannot read {name}: {cause.strip().partition(chr(10))[0]}") from None

@@ -135,14 +135,12 @@ def open_workbook(name: str, stream: IO[bytes], wanted: str | None, is_header: I
         import python_calamine
     except ImportError:
         raise InputError(f"to read {name}, install tastebits[excel], or save it as CSV") from None
-    try:
-        content.seek(0)
+    content.seek(0)
+    with archives.reading(f"{name} as a workbook", python_calamine.CalamineError):
         book = python_calamine.load_workbook(content)
         names = [tab for tab in book.sheet_names if tab.lower() == (wanted or tab).lower()]
         opened = {tab: book.get_sheet_by_name(tab, load_merged_cells=False) for tab in names}
         tabs = {tab: cells.to_python(skip_empty_area=False) for tab, cells in opened.items()}
-    except python_calamine.CalamineError as error:
-        raise InputError(f"cannot read {name} as a workbook: {error}") from None
     found = [
         sheets.sheet_of_rows(f"{name} (sheet {tab})", enumerate(rows, 1), is_header)
         for tab, rows in tabs.items()

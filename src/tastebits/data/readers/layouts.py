@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tastebits.data.cells import as_number, as_text
+from tastebits.data.cells import as_number
 from tastebits.data.readers import columns, sheets, text
 from tastebits.data.readers.delimited import Columns, Dialect
 from tastebits.data.readers.options import ReadOptions
@@ -52,7 +52,7 @@ def melted(grid: Sheet, options: ReadOptions) -> Sheet:
     free = [at for at in range(grid.width) if at != time_at]
     side_at = columns.find(side, grid, options, [0] if time_at == 0 else [])
     if side_at is None and grid.header and free:
-        cells = [as_text(row[free[0]]) or 0 for row in grid.sample if free[0] < len(row)]
+        cells = [cell or 0 for cell in grid.top(free[0])]
         is_anonymous = is_form and cells and None not in map(as_number, cells)
         side_at = None if is_anonymous else free[0]
     across = [at for at in free if at != side_at]

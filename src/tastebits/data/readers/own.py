@@ -136,8 +136,8 @@ def _as_export(sheet: Sheet, options: ReadOptions) -> tuple[str | None, ReadOpti
 
 def _choose(sheet: Sheet, options: ReadOptions, export: str | None) -> dict[str, int]:
     if sheet.header is None:
-        are_years = all(len(row) < 2 or len(as_text(row[1])) in (0, 4) for row in sheet.sample)
-        is_dated = are_years and len({as_text(row[0]) for row in sheet.sample}) == len(sheet.sample)
+        are_years = all(len(cell) in (0, 4) for cell in sheet.top(1))
+        is_dated = are_years and len(set(sheet.top(0))) == len(sheet.sample)
         three = ["title", "year", "rating"] if is_dated else ["user", "item", "rating"]
         names = {1: ["item"], 2: ["item", "rating"], 3: three, 4: [*columns.ROLES]}.get(sheet.width)
         sheet = replace(sheet, header=names)

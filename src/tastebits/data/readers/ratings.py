@@ -105,8 +105,8 @@ def _read(source: Source) -> Ratings:
         probe = None if given.held_out is None else given.probe_or_all()
         rows = replace(rows, item_table=given.item_table, user_table=given.user_table)
         rows = replace(rows, scale=rows.scale or given.scale)
-    elif rows.reading.get("layout") == "netflix" and (file := source.companion("probe")):
-        with file.open() as stream, source.with_file(file, "ratings") as listed:
+    elif rows.reading.get("layout") == "netflix" and (listed := source.companion("probe")):
+        with listed, listed.given.open() as stream:
             probe = Rows(listed, "pairs").read() if stream.peek(1) else None
     if probe and (held_out := repeats.listed_in(rows, probe)).any():
         rows = replace(rows, held_out=held_out).noting(probe=int(held_out.sum()))
@@ -121,7 +121,7 @@ def _read(source: Source) -> Ratings:
 
 def _with_tables(ratings: Ratings, source: Source, items: Any, users: Any) -> Ratings:
     options, is_asked_for = source.options, items is not None
-    theirs = {it: getattr(options, it) for it in ("encoding", "title_column", "genres_column")}
+    theirs = {it: getattr(options, it) for it in ("title_column", "genres_column")}
     theirs |= {"table": options.items_table, "query": options.items_query}
     if not is_asked_for and (options.items_table or options.items_query):
         items, is_asked_for = source.given, True
@@ -133,21 +133,24 @@ def _with_tables(ratings: Ratings, source: Source, items: Any, users: Any) -> Ra
             raise
         ratings = ratings.noting(items_unread=str(error))
     if users is not None and users is not False:
-        table = _table(ratings, source, "users", users, {"encoding": options.encoding})
-        return replace(ratings, user_table=table)
+        return replace(ratings, user_table=_table(ratings, source, "users", users, {}))
     return ratings
 
 
 def _table(rows: Ratings, near: Source, kind: str, given: Any, options: Any) -> Attributes | None:
     if given is False or isinstance(given, Attributes):
         return None if given is False else given
-    name = rows.reading.get("columns", {}).get(kind.removesuffix("s"))
-    known = (name if isinstance(name, str) else None), getattr(rows, kind)
     if given is not None and given is not True:
-        return attributes.read_table(Source(given, kind, ReadOptions.of(options)), *known)
-    if (file := near.companion(kind, is_asked_for=bool(given))) is None and given:
+        source = Source(given, kind, ReadOptions(encoding=near.options.encoding, **options))
+    elif found := near.companion(kind, is_asked_for=bool(given), **options):
+        source = found
+    elif given:
         raise InputError(f"found no table of {kind} beside the ratings; give its path")
-    return attributes.read_table(near.with_file(file, kind, **options), *known) if file else None
+    else:
+        return None
+    name = rows.reading.get("columns", {}).get(kind.removesuffix("s"))
+    id_name = name if isinstance(name, str) else None
+    return attributes.read_table(source, id_name, getattr(rows, kind))
 
 
 def _with_items(ratings: Ratings, table: Attributes) -> Ratings:

@@ -86,6 +86,10 @@ class Sheet:
             cause = f"has {self.width:,} columns; {MAX_COLUMNS:,} is the limit"
             raise InputError(f"{self.name} {cause}")
 
+    def top(self, at: int) -> list[str]:
+        """Return the first cells of a column, as text."""
+        return [as_text(row[at]) for row in self.sample if at < len(row)]
+
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
         """Give the wanted columns, without empty rows or the header where it comes again."""
         for batch in self.read(wanted):

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 from tastebits.data.interrupts import scratch_folder
 from tastebits.data.pairs import Pairs
@@ -66,8 +66,8 @@ class Source(ExitStack):
             yield self._open(file, files, is_header, stack)
             stack.close()
 
-    def companion(self, kind: str, *, is_asked_for: bool = False) -> Entry | None:
-        """Return the file of this `kind` that came with the ones that were read."""
+    def companion(self, kind: str, *, is_asked_for: bool = False, **options: Any) -> Self | None:
+        """Return the file of this `kind` that came with the ones that were read, as a source."""
         if not self.files:
             return None
         main = self.files[0]
@@ -82,11 +82,10 @@ class Source(ExitStack):
             return fits, is_beside, is_ours, Path(file.plain_name).suffix in main.plain_name
 
         found = [file for file in _named(kind, self._near) if file.name != main.name]
-        return max((file for file in found if kinship(file)[0]), key=kinship, default=None)
-
-    def with_file(self, file: Entry, kind: str, **options: Any) -> "Source":
-        """Return a companion as a source of its own, which knows the same neighbours."""
-        source = Source(file, kind, ReadOptions(**{"encoding": self.options.encoding, **options}))
+        best = max((file for file in found if kinship(file)[0]), key=kinship, default=None)
+        if best is None:
+            return None
+        source = type(self)(best, kind, ReadOptions(encoding=self.options.encoding, **options))
         source._near = self._near
         return source
 
