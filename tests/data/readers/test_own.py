@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from tastebits.data.readers import read_own_ratings
+from tastebits.data.readers import read_own_ratings, read_ratings
 from tastebits.errors import InputError
 
 
@@ -104,3 +104,20 @@ def test_a_list_of_items_counts_as_met():
         ("7", "", None, None, 1),
         ("Kite", "", None, None, 2),
     ]
+
+
+def test_events_keep_the_weights_that_they_were_read_with():
+    log = {"user": ["a"] * 3, "item": [1, 2, 3], "event": ["view", "buy", "buy"], "qty": [1, 1, 3]}
+    events = read_ratings(log, event_weights="view=1,buy=5")
+    assert read_own_ratings(events).weights.tolist() == [1, 5, 10]
+    assert read_own_ratings(events, event_weights="view=2,buy=1").weights.tolist() == [2, 1, 2]
+
+
+def test_events_in_order_are_not_asked_for_ratings():
+    events = read_ratings([("a", 2), ("a", 1)], in_order=True)
+    assert read_own_ratings(events).table["item"].tolist() == ["2", "1"]
+
+
+def test_a_time_format_adds_no_column(write):
+    own = read_own_ratings(write("item,rating,date / 7,4,02/01/1970"), time_format="%d/%m/%Y")
+    assert (rows(own), own.times.tolist()) == ([("7", "", None, 4, 2)], [86_400])

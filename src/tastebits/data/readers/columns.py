@@ -61,7 +61,6 @@ _GROUPS = {role: [set(names.split()) for names in groups] for role, groups in _N
 for _group in (*_GROUPS["user"], *_GROUPS["item"]):
     _group |= {name + "id" for name in _group}
 ROLES = ("user", "item", "rating", "time")
-NUMBERS = ("rating", "count", "weight", "order")
 _ALL_ROLES = (*ROLES, "count", "event", "weight", "order")
 _PICK_ALL = "`user_column=`, `item_column=` and `rating_column=`"
 _AMAZON_PAIR = re.compile(r"(B[0-9A-Z]{9}|\d{9}[\dX]),A[0-9A-Z]{8,}")  # product, then reviewer

@@ -15,7 +15,6 @@ import numpy as np
 
 from tastebits.arrays import Floats
 from tastebits.data.cells import as_text
-from tastebits.data.events import event_weight
 from tastebits.data.ids import spell
 from tastebits.data.ratings import Ratings
 from tastebits.data.readers import columns
@@ -24,7 +23,7 @@ from tastebits.data.readers.options import ReadOptions, shows_options
 from tastebits.data.readers.sheets import Batch, Row, Sheet
 from tastebits.data.readers.sources import Source
 from tastebits.data.readers.times import TimeColumn
-from tastebits.data.readers.values import NumberColumn
+from tastebits.data.readers.values import ValueColumns
 from tastebits.data.table import Table
 from tastebits.errors import InputError
 
@@ -35,8 +34,9 @@ _EXPORTS = {
     "exclusiveshelf": ("Goodreads", (1.0, 5.0)),
 }
 _CLUES = {"originaltitle": "original", "author": "author", "exclusiveshelf": "shelf"}
-_EVENTS = ("event", "count")
+_EVENTS = ("event", "count", "weight")
 _CODES = ("const", "isbn", "isbn13")
+_NAMING = {"item", "title", "year", *_CLUES.values(), *_CODES}
 
 
 @dataclass(frozen=True)
@@ -141,22 +141,22 @@ def _choose(sheet: Sheet, options: ReadOptions, export: str | None) -> dict[str,
         three = ["title", "year", "rating"] if is_dated else ["user", "item", "rating"]
         names = {1: ["item"], 2: ["item", "rating"], 3: three, 4: [*columns.ROLES]}.get(sheet.width)
         sheet = replace(sheet, header=names)
-    header = sheet.header or []
     chosen: dict[str, int] = {}
     # An export's ids are its own site's, and could pass for a model's.
     has_ids = export is None or options.item_column is not None
     is_plain = options.insists_on("clicks")
     has_stars = not is_plain and (not options.clicks or options.scale is not None)
     roles = ["rating"] * has_stars + ["title", "year", "user", *["item"] * has_ids]
-    roles += () if is_plain or export else _EVENTS
+    if not (is_plain or export):
+        roles += ["event", "count", *["weight"] * (not options.insists_on("event_weights"))]
     for role in roles + ["time"] * (not options.ignore_times):
         at = columns.find(role, sheet, options, chosen.values())
         chosen |= {} if at is None else {role: at}
-    for at, name in enumerate(map(columns.simplified, header)):
+    for at, name in enumerate(map(columns.simplified, sheet.header or ())):
         if name in _CLUES or (name in _CODES and export) or (name == "id" and has_ids):
             chosen.setdefault("item" if name == "id" else _CLUES.get(name, name), at)
     has_values = chosen.keys() & {"rating", *_EVENTS}
-    if not (export or options.clicks or has_values or len(chosen) >= len(header) > 0):
+    if not (export or options.clicks or has_values) and columns.unused(sheet, chosen):
         raise columns.refusal(sheet, "found no rating column; give `rating_column=` or `clicks=`")
     if not chosen.keys() & {"item", "title"}:
         raise columns.refusal(sheet, "found no column of ids or titles; give `item_column=`")
@@ -164,21 +164,18 @@ def _choose(sheet: Sheet, options: ReadOptions, export: str | None) -> dict[str,
 
 
 def _rows(batch: Batch, options: ReadOptions) -> Iterator[dict[str, Any]]:
-    numbers = {role: np.full(len(batch), np.nan) for role in ("rating", "count")}
-    for role in numbers.keys() & batch.columns.keys():
-        numbers[role] = (column := NumberColumn(role, options)).read(batch)
-        column.check_commas()
+    values = ValueColumns(options)
+    found = values.read(batch, has_ratings="rating" in batch.columns)
+    values.check_commas()
+    weights = np.where(found.get("counts", 1) < 0, 0, found.get("weights", np.ones(len(batch))))
     readers: dict[str, Any] = {"item": lambda cell: as_text(cell) and spell(cell), "year": as_year}
-    cells = {
-        role: batch.convert(role, readers.get(role, as_title), object)
-        for role in batch.columns.keys() - {*numbers, "user", "time"}
-    }
+    roles = sorted(batch.columns.keys() & _NAMING)
+    cells = {role: batch.convert(role, readers.get(role, as_title), object) for role in roles}
     for at, line in enumerate(batch.lines):
-        row = {"item": "", "title": "", "year": math.nan, "rating": numbers["rating"][at]}
-        row |= {"line": line} | {role: cells[role][at] for role in sorted(cells)}
+        row = {"item": "", "title": "", "year": math.nan, "rating": found["values"][at]}
+        row |= {"line": line, "weight": weights[at]} | {role: cells[role][at] for role in roles}
         if not row["item"] and not row["title"]:
             raise batch.error(at, "this rating has neither an id nor a title")
         if math.isnan(row["year"]):
             row["year"] = year_in_title(row["title"] or row["item"])
-        event = row.pop("event", None), numbers["count"][at], {"defaults": options.given()}
-        yield row | {"weight": event_weight(*event) if math.isnan(row["rating"]) else 1.0}
+        yield row

@@ -1,4 +1,4 @@
-"""The rows of one table as ratings and events: their values, kinds, counts and times."""
+"""The rows of one table as ratings and events, less those that count for nothing."""
 
 from collections import Counter
 from functools import partial
@@ -8,11 +8,10 @@ import numpy as np
 
 from tastebits.arrays import Array, Mask
 from tastebits.data.cells import as_number, as_text
-from tastebits.data.events import confidence, kind_name, kind_weight, unsigned
 from tastebits.data.pairs import ranks
-from tastebits.data.ratings import BLANKS, Ratings, stacked
+from tastebits.data.ratings import Ratings, stacked
 from tastebits.data.readers import columns, layouts, values
-from tastebits.data.readers.sheets import Batch, Sheet, objects
+from tastebits.data.readers.sheets import Batch, Sheet
 from tastebits.data.readers.sources import Source
 from tastebits.data.readers.times import TimeColumn
 from tastebits.errors import InputError
@@ -26,12 +25,10 @@ class Rows:
     def __init__(self, source: Source, kind: str) -> None:
         self._source, self._kind, self._options = source, kind, source.options
         self._ids = [values.IdColumn(role, "`skip_missing_ids=True`") for role in ("user", "item")]
-        self._numbers = {it: values.NumberColumn(it, source.options) for it in columns.NUMBERS}
-        self._kinds = values.Codes("event", kind_name)
+        self._values = values.ValueColumns(source.options)
         self._times = TimeColumn(source.options.time_format)
         self._parts: list[dict[str, Array]] = [{"values": np.zeros(0, np.float32)}]
         self._counts: Counter[str] = Counter()
-        self._weights: dict[str, float] = source.options.weights
 
     def read(self) -> Ratings:
         """Return every row, in order. Times may be float seconds yet, with NaN for none."""
@@ -62,16 +59,10 @@ class Rows:
         return rows
 
     def _add(self, batch: Batch, *, is_grid: bool) -> None:
-        options, found = self._options, {"values": np.broadcast_to(BLANKS["values"], len(batch))}
-        if has_ratings := "rating" in batch.columns and not options.clicks:
-            found["values"] = self._numbers["rating"].read(batch)
-        is_event = np.isnan(found["values"])
-        for name, column in self._events(batch.take(is_event)).items() if is_event.any() else ():
-            found[name] = np.full(len(batch), BLANKS[name])
-            found[name][is_event] = column
-        if "order" in batch.columns:
-            found["arrival"] = self._numbers["order"].read(batch)
-        counts = found.get("counts", np.ones(1))
+        options = self._options
+        has_ratings = "rating" in batch.columns and not options.clicks
+        found = self._values.read(batch, has_ratings=has_ratings)
+        is_event, counts = np.isnan(found["values"]), found.get("counts", np.ones(1))
         unwanted: dict[str, Any] = {
             "weightless": found.get("weights", 1) == 0,
             "returns": counts < 0,
@@ -93,29 +84,8 @@ class Rows:
             for ids in self._ids:
                 ids.add(batch)
 
-    def _events(self, batch: Batch) -> dict[str, Array]:
-        found: dict[str, Any] = {}
-        if "weight" in batch.columns:
-            found["weights"] = np.nan_to_num(self._numbers["weight"].read(batch), nan=1)
-        if "event" in batch.columns:
-            codes, kinds = self._kinds.of(batch), objects(self._kinds.labels)
-            firsts, weights = np.full(len(kinds), len(batch)), np.zeros(len(kinds), np.float32)
-            np.minimum.at(firsts, codes, np.arange(len(batch)))
-            rows = np.sort(firsts[firsts < len(batch)])
-            if "weights" not in found:
-                weigh = partial(kind_weight, weights=self._options.weights)
-                weights[codes[rows]] = batch.take(rows).convert("event", weigh, np.float32)
-                found["weights"] = weights[codes]
-            found["kinds"] = kinds[codes]
-            self._weights |= zip(found["kinds"][rows], found["weights"][rows].tolist(), strict=True)
-        if "count" in batch.columns:
-            weights, counts = found.get("weights", 1), self._numbers["count"].read(batch)
-            found["counts"] = unsigned(counts, weights)
-            found["weights"] = weights * confidence(found["counts"])
-        return found
-
     def _finish(self, first: Sheet, chosen: dict[str, int]) -> Ratings:
-        options, ratings, found = self._options, self._numbers["rating"], stacked(self._parts)
+        options, ratings, found = self._options, self._values.ratings, stacked(self._parts)
         users, items = (ids.finish() for ids in self._ids)
         found |= {"users": users[0], "user_index": users[1], "times": self._times.finish()}
         found |= {"items": items[0], "item_index": items[1], "scale": options.scale}
@@ -123,10 +93,9 @@ class Rows:
         has_order = "order" in chosen or first.facts.get("layout") == "sequences"
         has_order = has_order and found["times"] is None and not options.ignore_times
         found["rows_in_order"] = options.in_order or has_order
-        found["event_weights"] = {kind: it for kind, it in self._weights.items() if kind}
+        found["event_weights"] = {kind: it for kind, it in self._values.weights.items() if kind}
         rows = Ratings(**found)
-        for column in self._numbers.values():
-            column.check_commas()
+        self._values.check_commas()
         if not (first.header or options.scale or options.item_column) and _are_swapped(rows):
             remedy = "give `rating_column=2` and `item_column=3`, or if not, `item_column=2`"
             raise columns.refusal(first, f"column 2 looks like ratings, and 3 like items; {remedy}")

@@ -1,25 +1,28 @@
-"""Checking ids, ratings and counts, batch by batch."""
+"""Checking ids, ratings, and events' kinds and counts, batch by batch."""
 
 import math
 import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from tastebits.arrays import Array, Floats, Ints
 from tastebits.data.cells import as_number, as_text
+from tastebits.data.events import confidence, kind_name, kind_weight, unsigned
 from tastebits.data.ids import UNKNOWN, Ids, spell
+from tastebits.data.ratings import BLANKS
 from tastebits.data.readers.options import ReadOptions
-from tastebits.data.readers.sheets import Batch
+from tastebits.data.readers.sheets import Batch, objects
 from tastebits.errors import InputError
 
 _ROUNDED_ID = re.compile(r"\d[.,]\d+[eE]\+\d\d")  # what a spreadsheet makes of an ISBN
 _FLOAT_ID = re.compile(r"(0|-?[1-9]\d*)\.0")
 _MIXERS = np.full(8, 0x9E3779B97F4A7C15, np.uint64).cumprod()
+_NUMBERS = ("rating", "count", "weight", "order")
 _SLOT_BITS, _MANY_ROWS = 20, 10_000
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -49,9 +52,7 @@ class Codes(dict[Any, int]):
             self._seen = np.zeros(1 << _SLOT_BITS, cells.dtype)
             self._seen_codes = np.full(1 << _SLOT_BITS, UNKNOWN, np.int32)
         words = cells.view(np.uint64).reshape(len(cells), -1)
-        slots = (words @ _MIXERS[: words.shape[1]] >> 64 - _SLOT_BITS).view(
-            np.int64
-        )
+        slots = (words @ _MIXERS[: words.shape[1]] >> 64 - _SLOT_BITS).view(np.int64)
         codes = self._seen_codes.take(slots)
         seen = self._seen.take(slots).view(np.uint64).reshape(words.shape)
         new = np.flatnonzero(reduce(np.logical_or, (seen != words).T, codes == UNKNOWN))
@@ -110,6 +111,53 @@ class IdColumn:
         return label
 
 
+class ValueColumns:
+    """Reads what a row says of its pair: a rating, or else an event's kind, count and weight."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._numbers = {role: NumberColumn(role, options) for role in _NUMBERS}
+        self._kinds, self._given_weights = Codes("event", kind_name), options.weights
+        self.ratings, self.weights = self._numbers["rating"], options.weights
+
+    def read(self, batch: Batch, *, has_ratings: bool) -> dict[str, Array]:
+        """Return `values`, and any other fields of `Ratings` that the columns give."""
+        blank = np.broadcast_to(BLANKS["values"], len(batch))
+        found = {"values": self.ratings.read(batch) if has_ratings else blank}
+        is_event = np.isnan(found["values"])
+        for name, column in self._events(batch.take(is_event)).items() if is_event.any() else ():
+            found[name] = np.full(len(batch), BLANKS[name])
+            found[name][is_event] = column
+        if "order" in batch.columns:
+            found["arrival"] = self._numbers["order"].read(batch)
+        return found
+
+    def _events(self, batch: Batch) -> dict[str, Array]:
+        found: dict[str, Any] = {}
+        if "weight" in batch.columns:
+            found["weights"] = np.nan_to_num(self._numbers["weight"].read(batch), nan=1)
+        if "event" in batch.columns:
+            codes, kinds = self._kinds.of(batch), objects(self._kinds.labels)
+            firsts, weights = np.full(len(kinds), len(batch)), np.zeros(len(kinds), np.float32)
+            np.minimum.at(firsts, codes, np.arange(len(batch)))
+            rows = np.sort(firsts[firsts < len(batch)])
+            if "weights" not in found:
+                weigh = partial(kind_weight, weights=self._given_weights)
+                weights[codes[rows]] = batch.take(rows).convert("event", weigh, np.float32)
+                found["weights"] = weights[codes]
+            found["kinds"] = kinds[codes]
+            self.weights |= zip(found["kinds"][rows], found["weights"][rows].tolist(), strict=True)
+        if "count" in batch.columns:
+            weights, counts = found.get("weights", 1), self._numbers["count"].read(batch)
+            found["counts"] = unsigned(counts, weights)
+            found["weights"] = weights * confidence(found["counts"])
+        return found
+
+    def check_commas(self) -> None:
+        for column in self._numbers.values():
+            if column.unsure and not column.has_decimal_comma:
+                raise column.unsure
+
+
 class NumberColumn:
     """Reads ratings, counts or weights as float32, with NaN where a row has none."""
 
@@ -118,8 +166,8 @@ class NumberColumn:
         self._scale = options.scale if role == "rating" else None
         self._unrated = options.unrated if role in ("rating", "count") else None
         self._extremes: list[tuple[float, str]] = []
-        self._unsure: InputError | None = None
-        self._has_decimal_comma = False
+        self.unsure: InputError | None = None
+        self.has_decimal_comma = False
 
     def read(self, batch: Batch) -> Floats:
         values, unrated = batch.columns[self.role], np.zeros(len(batch), bool)
@@ -128,10 +176,10 @@ class NumberColumn:
             values = firsts.convert(self.role, self._number, np.float64)[codes]
             for at, cell in enumerate(map(as_text, firsts.columns[self.role])):
                 if not MAYBE_THOUSANDS.fullmatch(cell):
-                    self._has_decimal_comma |= "," in cell
-                elif self._unsure is None and self._scale is None:
+                    self.has_decimal_comma |= "," in cell
+                elif self.unsure is None and self._scale is None:
                     cause = f"the comma in {cell!r} could mark decimals or thousands; write a point"
-                    self._unsure = firsts.error(at, cause)
+                    self.unsure = firsts.error(at, cause)
         if self._unrated is not None:
             number, text = as_number(self._unrated), as_text(self._unrated).lower()
             unrated = batch.holds(self.role, text) if number is None else values == number
@@ -159,10 +207,6 @@ class NumberColumn:
             remedy = f"if it stands for no {self.role}, name it with `unrated=`"
             raise InputError(f"the {self.role} {text[:40]!r} is not a number; {remedy}")
         return math.nan if number is None else number
-
-    def check_commas(self) -> None:
-        if self._unsure and not self._has_decimal_comma:
-            raise self._unsure
 
     def check_are_ratings(self, values: Floats, name: str) -> None:
         """Without a declared scale, refuse numbers that are counts, or a mark for no rating."""
