@@ -20,9 +20,14 @@ PathLike = str | os.PathLike[str]
 _QUIET_SECONDS = 2
 
 
+def expanded(path: PathLike) -> Path:
+    """Return `path` with its `~` spelled out. `Path`'s own way fails on a name like `~$a.xlsx`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def check_writable(path: PathLike) -> Path:
     """Return where `path` leads, or say why it cannot be written. Call before long work."""
-    target = Path(os.path.realpath(Path(path).expanduser()))
+    target = Path(os.path.realpath(expanded(path)))
     if target.is_dir():
         raise InputError(f"cannot write {path}: it is a folder")
     if target.exists() and not target.is_file():

@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from tastebits.data.files import expanded
+
 _NUMBERING = re.compile(r"=[^/]*(?=/)|[0-9a-f]*[0-9][0-9a-f]*|(?<=-)[0-9a-f]{4}(?=-)")
 _HIDDEN = re.compile(r"(^|/)[._]")
 
@@ -19,7 +21,7 @@ def find_parts(source: Any) -> tuple[str, ...]:
     for given in source if isinstance(source, list | tuple) else [source]:
         if not isinstance(given, str | os.PathLike):
             return ()
-        path = Path(given).expanduser().absolute()
+        path = expanded(given).absolute()
         inside = path.rglob("*.parquet") if os.path.isdir(path) else []  # noqa: PTH112
         names = {file: file.relative_to(path).as_posix() for file in inside}
         files = sorted(file for file, name in names.items() if not _HIDDEN.search(name))

@@ -256,3 +256,9 @@ assert len(read_ratings(sys.argv[1] + ".parquet")) == 30_000
 assert not {"numba", "pandas", "scipy"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script, path], check=True)
+
+
+def test_a_name_may_start_with_a_tilde_that_is_no_home(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    read_ratings([("ann", "tea", 4)]).save("~$old copy.csv")
+    assert read_ratings("~$old copy.csv").values.tolist() == [4]

@@ -17,7 +17,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
-from tastebits.data.files import PathLike
+from tastebits.data.files import PathLike, expanded
 from tastebits.data.readers.options import MAX_UNPACKED_BYTES
 from tastebits.errors import InputError
 
@@ -92,7 +92,7 @@ def contents(source: PathLike, stack: ExitStack) -> tuple[list[Entry], bool]:
         return [of_stream("standard input", sys.stdin)], False
     if scheme := re.search(r"\w\w+://", name):  # the rest may hold a password
         raise InputError(f"cannot read {scheme[0]}...: download it first, and give the file's path")
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own fails on Excel's ~$lock files)
+    path = expanded(name)
     with reading(name):
         if not name or not path.exists():
             raise InputError(f"cannot read {name or repr(name)}: there is no such file or folder")

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from tastebits.arrays import Array, Ints
-from tastebits.data.files import PathLike, check_writable, replacing
+from tastebits.data.files import PathLike, check_writable, expanded, replacing
 from tastebits.data.ids import Ids
 from tastebits.data.ratings import Ratings
 from tastebits.data.synthetic.stream import Block, Stream
@@ -61,7 +61,7 @@ def write(world: World, path: PathLike, layout: str, progress: Progress | None) 
                 progress(done, world.settings.ratings)
 
     if layout == "netflix":
-        return _write_netflix(stream, blocks(), Path(path).expanduser())
+        return _write_netflix(stream, blocks(), expanded(path))
     write_tables((_table(world, block, {"time": block.times}) for block in blocks()), path)
     if path == "-":
         return []
