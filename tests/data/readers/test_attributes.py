@@ -155,3 +155,22 @@ def test_news_replace_only_the_cells_that_they_fill():
     table = old.updated(news, old.ids.union(news.ids))
     assert table.columns["brand"].tolist() == ["Acme", "Bolt", "3"]
     assert table.vectors["v"].tolist() == [[1, 2], [3, 4], [5, 6]]
+
+
+@pytest.mark.parametrize(
+    "prices",
+    [
+        ("9.5", "1,250.75", ""),
+        ("9,5", "1.250,75", "#N/A"),
+        ("9,50", "1\xa0250,75", "#DIV/0!"),
+        ("\uff19.\uff15", "1'250.75", ""),
+    ],
+)
+def test_amounts_as_a_spreadsheet_shows_them(prices):
+    items = read_items({"item": [1, 2, 3], "price": prices})
+    assert cells(items)["price"] == [9.5, 1250.75, None]
+
+
+@pytest.mark.parametrize("texts", [("$9", "€9"), ("9", "1,250"), ("9", "1,250,300"), ("9", "007")])
+def test_what_may_be_no_amount_stays_text(texts):
+    assert cells(read_items({"item": [1, 2], "price": texts}))["price"] == list(texts)

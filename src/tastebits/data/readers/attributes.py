@@ -25,12 +25,13 @@ from tastebits.errors import InputError
 
 _MEANINGS = {"item": ("title", "year", "genres"), "user": ()}
 _YEAR_IN_TITLE = re.compile(r"\((\d{4})(?:[-\u2013]\d{0,4})?\)\W*$")
-_MISSING = {"", "null", "na", "n/a", "nan", "none", "\\n"}
+_MISSING = {"", "null", "na", "n/a", "nan", "none", "\\n", "#n/a", "#div/0!", "#value!", "#ref!"}
 _NO_GENRE = _MISSING | {"(no genres listed)", "unknown"}
 _LABELS = {"zip", "zipcode", "postcode", "postalcode", "occupation"}  # digits, but not amounts
 _ENDINGS = {"title": "title|name", "year": "year", "genres": "genres?|category|categories|class"}
 _RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 _VECTOR = re.compile(r"\[[-+\d\s,e]*\.[-+\d\s,.e]*\]")  # as a frame writes one into a CSV
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}([,. '])\d{3}(\1\d{3})*(?!\1)[.,]\d+")  # 1,250.75 or 1.250,75
 _FLAGGED_GENRES = (
     "unknown|Action|Adventure|Animation|Children's|Comedy|Crime|Documentary|Drama|Fantasy|"
     "Film-Noir|Horror|Musical|Mystery|Romance|Sci-Fi|Thriller|War|Western"
@@ -227,6 +228,9 @@ def _typed(name: str, column: Array, role: str, batches: list[Batch]) -> Array:
 
 
 def _as_amount(text: str) -> float | None:
+    text = unicodedata.normalize("NFKC", text)
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
     number = math.nan if text.lower() in _MISSING else as_number(text)
     is_code = re.match(r"0\d", text) or MAYBE_THOUSANDS.fullmatch(text)
     return None if is_code or number in (math.inf, -math.inf) else number
