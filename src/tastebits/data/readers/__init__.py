@@ -1,7 +1,7 @@
 """Reading ratings, events and attributes from files, databases and data frames.
 
-`sources` opens anything as sheets, `columns` decides which column is which, and `rows` checks the
-cells, batch by batch. NumPy loads with the first reader, since `--help` needs only the options.
+`sources` opens anything as sheets, `columns` decides which column is which, and `values` and
+`times` check the cells. NumPy loads with the first reader, since `--help` needs only the options.
 """
 
 import lazy_loader

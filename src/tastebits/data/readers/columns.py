@@ -61,7 +61,8 @@ _GROUPS = {role: [set(names.split()) for names in groups] for role, groups in _N
 for _group in (*_GROUPS["user"], *_GROUPS["item"]):
     _group |= {name + "id" for name in _group}
 ROLES = ("user", "item", "rating", "time")
-_ALL_ROLES = (*ROLES, "count", "event", "weight", "order")
+_HEADER_ROLES = (*ROLES, "count", "event")
+_ALL_ROLES = (*_HEADER_ROLES, "weight", "order")
 _PICK_ALL = "`user_column=`, `item_column=` and `rating_column=`"
 _AMAZON_PAIR = re.compile(r"(B[0-9A-Z]{9}|\d{9}[\dX]),A[0-9A-Z]{8,}")  # product, then reviewer
 _DATE = re.compile(r"\D{0,10}\d+[-/. ]\w+[-/., ]+\d+")
@@ -90,7 +91,7 @@ def picked(role: str, options: ReadOptions) -> Any:
     return getattr(options, f"{role}_column", None)
 
 
-def names_roles(row: Row, options: ReadOptions, roles: Collection[str] = _ALL_ROLES[:6]) -> int:
+def names_roles(row: Row, options: ReadOptions, roles: Collection[str] = _HEADER_ROLES) -> int:
     """Return how many of `roles` a row names, if that is enough to make it a header."""
     names = {name for name in map(simplified, row[:_SEARCHED_COLUMNS]) if not name.isdigit()}
     picks = {role: {simplified(picked(role, options))} - {""} for role in roles}

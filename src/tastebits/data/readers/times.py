@@ -148,12 +148,12 @@ def _parsed(texts: list[str], readings: list[Any], *, as_given: bool) -> Floats:
     has_clock = as_given and re.search("%-?[HIcXT]", readings[0][0])
     days = [f"epoch(try_strptime(day, [{', '.join(map(literal, it))}]))" for it in readings]
     cells = [f"CASE WHEN {it} > -3e10 THEN {it} + time END" for it in days]  # %Y takes 23 for AD 23
-    clock = "$^" if has_clock else r"[ T,]+(\d\d?:\d\d.*)"
+    clock = "$^()" if has_clock else r"[ T,]+(\d\d?:\d\d.*)"  # cut off, unless the format has it
     query = f"SELECT {', '.join(cells)} FROM ({_DAYS_AND_TIMES})"
     with workspace() as (database, _), suppress(duckdb.Error):  # the format may be none at all
         database.execute("SET TimeZone = 'UTC'")
         joint = "\n".join(text.replace("\n", " ") for text in texts)
-        found = database.execute(query, [joint, f"{clock}()", as_given]).fetchnumpy()
+        found = database.execute(query, [joint, clock, as_given]).fetchnumpy()
         return np.array([np.ma.filled(column, np.inf) for column in found.values()])
     return np.full((len(readings), len(texts)), np.inf)
 
