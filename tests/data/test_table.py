@@ -56,3 +56,14 @@ def test_a_table_that_tells_of_users_is_saved_private(bit_model, split, tmp_path
         assert not any(map(is_private, [model.weights(), model.tastes(), model.similar(1)]))
     finally:
         os.umask(before)
+
+
+def test_a_wide_table_leaves_out_columns_and_breaks_no_number(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    table = Table({"title": ["A kite in a tree"], **{f"factor_{n}": [-0.1158] for n in range(5)}})
+    assert repr(table).splitlines() == [
+        "title       factor_0  factor_1  factor_2",
+        "A kite in   -0.1158   -0.1158   -0.1158",
+        "a tree",
+        "... no room for factor_3, factor_4",
+    ]

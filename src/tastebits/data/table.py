@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import shutil
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 _SHOWN_ROWS = 40
 _WIDTH = 120
+_GAP = 2
+_LONGEST_WORD = 30
 
 
 class Table:
@@ -114,19 +117,20 @@ class Table:
         from rich.table import Column
         from rich.table import Table as Grid
 
-        grid = Grid(
-            *(Column(show(name), overflow="fold") for name in self.columns),
-            box=None,
-            pad_edge=False,
-        )
-        for row in self[:_SHOWN_ROWS].cells():
-            grid.add_row(*row)
+        names, rows = list(map(show, self.columns)), self[:_SHOWN_ROWS].cells()
         width = shutil.get_terminal_size((_WIDTH, 0)).columns
+        widths = _fitted_widths(list(zip(names, *rows, strict=True)), width)
+        shown = [Column(names[at], width=it, overflow="fold") for at, it in enumerate(widths)]
+        grid = Grid(*shown, box=None, pad_edge=False)
+        for row in rows:
+            grid.add_row(*row[: len(shown)])
         screen = Console(width=width, markup=False, highlight=False, emoji=False)
         lines = [
             "".join(part.text for part in line).rstrip()
             for line in screen.render_lines(grid, pad=False)
         ]
+        if hidden := names[len(shown) :]:
+            lines += textwrap.wrap(f"... no room for {', '.join(hidden)}", width)
         return "\n".join(lines + self._rest())
 
     def _repr_html_(self) -> str:
@@ -139,6 +143,18 @@ class Table:
 
     def _rest(self) -> list[str]:
         return [f"... {len(self):,} rows in all"] if len(self) > _SHOWN_ROWS else []
+
+
+def _fitted_widths(columns: list[tuple[str, ...]], room: int) -> list[int]:
+    """Return the widths of the first columns: as many as fit with no word or number broken."""
+    from rich.cells import cell_len
+
+    full = np.array([max(1, *map(cell_len, cells)) for cells in columns], int)
+    words = [max(map(cell_len, " ".join(cells).split()), default=1) for cells in columns]
+    least = np.minimum(np.array(words, int), min(_LONGEST_WORD, room))
+    count = np.count_nonzero(np.cumsum(least + _GAP) - _GAP <= room)
+    choices = (np.clip(most, least, full)[:count] for most in range(room, -1, -1))
+    return next(it.tolist() for it in choices if (it + _GAP).sum() - _GAP <= room)
 
 
 def _as_column(values: Array | Sequence[Any]) -> Array:
