@@ -102,3 +102,8 @@ def test_a_missing_sqlite_file_is_not_created(tmp_path):
 def test_an_option_for_another_kind_of_source_is_refused(write, option):
     with pytest.raises(InputError, match=f"`{option}=` is for a"):
         read_ratings(write("a,x,4"), **{option: "ratings"})
+
+
+def test_an_error_in_a_row_names_its_table(shop):
+    with pytest.raises(InputError, match=r"\(table ratings\), row 1: the rating 3.5 is outside"):
+        read_ratings(shop, scale=(1, 2))

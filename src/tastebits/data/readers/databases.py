@@ -38,7 +38,9 @@ def open_duckdb(path: Path, kind: str, options: ReadOptions, stack: ExitStack) -
         tables = [table for (table,) in database.execute("SHOW TABLES").fetchall()]
         query, facts = _query(name, kind, options, tables, identifier)
         database.execute(f"CREATE TEMP TABLE _rows AS {query}")  # so that it runs only once
-    return replace(_of_relation(name, database, "_rows", "rowid", name), facts=facts)
+    return replace(
+        _of_relation(_with_table(name, facts), database, "_rows", "rowid", name), facts=facts
+    )
 
 
 def _of_relation(name: str, database: Any, scan: str, row_number: str, told_as: str) -> Sheet:
@@ -104,7 +106,7 @@ def open_sql(source: str | Path, kind: str, options: ReadOptions, stack: ExitSta
         with reading(name, *errors, secrets=secrets):
             yield from enumerate(map(tuple, result), 1)
 
-    return replace(sheet_of_rows(name, rows(), header), facts=facts)
+    return replace(sheet_of_rows(_with_table(name, facts), rows(), header), facts=facts)
 
 
 def _query(
@@ -121,3 +123,7 @@ def _query(
         raise InputError(f"{name} has the tables {', '.join(tables[:30]) or '(none)'}; {cause}")
     parts = [table] if table in tables else table.split(".")
     return f"SELECT * FROM {'.'.join(map(quote, parts))}", {"table": table}
+
+
+def _with_table(name: str, facts: dict[str, Any]) -> str:
+    return f"{name} (table {facts['table']})" if "table" in facts else name
