@@ -11,7 +11,14 @@ from tastebits.arrays import Floats
 from tastebits.data.cells import as_text
 from tastebits.errors import InputError
 
-_DISLIKE = re.compile(r"dislike|thumbs?down|downvote|notinterested|hid(e|den)|skip|return|refund")
+_DISLIKE = re.compile(
+    r"\b(dislike[ds]?|unlike[ds]?|thumbs? ?down|down ?vote[ds]?|not ?interested|hid(e|es|den)|"
+    r"skip(s|ped)?|return(s|ed)?|refund(s|ed)?|removed? ?from ?(cart|basket))\b"
+)
+_NO_DISLIKE = re.compile(  # such as not_skipped, or return_visit
+    rf"\b(no|not|non|un|undo|removed?) {_DISLIKE.pattern}|\breturn(ed)? (to|visit|user|customer)\b"
+)
+_BETWEEN_WORDS = re.compile(r"[\W\d_]+|(?<=[a-z])(?=[A-Z])")
 
 
 def confidence(counts: Floats) -> Floats:
@@ -30,9 +37,9 @@ def kind_name(cell: Any) -> str:
 
 def kind_weight(kind: str, weights: Mapping[str, float] | None) -> float:
     """Return a kind's weight. With no `weights`, it is -1 for a word of dislike, and else 1."""
-    kind = kind_name(kind)
+    words, kind = kind_name(_BETWEEN_WORDS.sub(" ", as_text(kind))), kind_name(kind)
     if not weights or not kind:
-        return -1.0 if _DISLIKE.match(re.sub(r"[\W_]", "", kind)) else 1.0
+        return -1.0 if _DISLIKE.search(words) and not _NO_DISLIKE.search(words) else 1.0
     if kind not in weights:
         known = f"{', '.join(weights)}; a weight of 0 leaves a kind out"
         raise InputError(f"the event {kind[:40]!r} has no weight. `event_weights=` has {known}")

@@ -60,7 +60,7 @@ def test_without_weights_only_a_dislike_differs(write):
     [
         (LOG, {"view": 1}, "line 3: the event 'purchase' has no weight"),
         (LOG, "view=1,view=2", "each kind one number"),
-        (LOG, "view", "each kind one number"),
+        (LOG, "view:1", "each kind one number, as in view=1,"),
         (LOG, {"view": np.nan}, "each kind one number"),
         ("user,item / a,x", WEIGHTS, "`event_column=`"),
         ("user,item,type,value / a,x,view,3", WEIGHTS, "`clicks=True`"),
@@ -184,3 +184,20 @@ def test_frames_of_the_rows():
     ratings = read_ratings([("a", 1, 4), ("b", 2, None)])
     for frame in (ratings.to_pandas(), ratings.to_polars()):
         assert rows(read_ratings(frame)) == [("a", 1, 4), ("b", 2, None)]
+
+
+@pytest.mark.parametrize(
+    ("kinds", "weight"),
+    [
+        ("product_returned unlike remove_from_cart ThumbsDown skipTrack NOT-INTERESTED", -1),
+        ("returning_visit return_visit not_skipped undo_dislike unhide hideout like", 1),
+    ],
+)
+def test_a_dislike_is_guessed_from_whole_words(kinds, weight):
+    log = [{"user": "a", "item": "x", "event": kind} for kind in kinds.split()]
+    assert read_ratings(log).weights.tolist() == [weight] * len(log)
+
+
+def test_events_without_a_kind_are_counted_where_kinds_have_weights(write):
+    log = write("user,item,rating,event / a,x,,buy / a,y,, / a,z,4,")
+    assert "1 event with no kind" in describe(read_ratings(log, event_weights="buy=5"))

@@ -10,6 +10,7 @@ _NOTES = {
     "undated": ("row", "with no time, taken as the oldest"),
     "missing_ids": ("row", "with no user or no item left out"),
     "weightless": ("event", "of weight 0 left out"),
+    "kindless": ("event", "with no kind, given the weight 1"),
     "returns": ("row", "with a count below 0 left out"),
     "repeated_headers": ("repeated header", "skipped"),
     "lines_above": ("line", "above the table skipped"),

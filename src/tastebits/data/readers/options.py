@@ -136,5 +136,6 @@ def _weights(given: Any) -> dict[str, float]:
     except (AttributeError, TypeError, ValueError):
         weights, pairs = {}, []
     if not 0 < len(weights) == len(pairs) or not all(abs(it) <= 1e6 for it in weights.values()):
-        raise InputError(f"`event_weights=` must give each kind one number, unlike {given!r}")
+        form = "each kind one number, as in view=1,purchase=5"
+        raise InputError(f"`event_weights=` must give {form}, unlike {given!r}")
     return weights

@@ -104,6 +104,8 @@ class Rows:
             events = int(np.count_nonzero(np.isnan(rows.values)))  # others were left out
             unrated = min(ratings.unrated, events)
             self._counts.update(empty_ratings=min(ratings.empty, events - unrated), unrated=unrated)
+        if options.event_weights and rows.kinds is not None and "weight" not in chosen:
+            self._counts["kindless"] = int(np.sum(np.isnan(rows.values) & (rows.kinds == "")))
         named = {role: first.header[at] if first.header else at + 1 for role, at in chosen.items()}
         facts = {"source": first.name, "files": len(self._source.files), "columns": named}
         if first.header and (unused := columns.unused(first, chosen)):
