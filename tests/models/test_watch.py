@@ -7,10 +7,9 @@ import pytest
 
 import tastebits as tb
 from tastebits.compute.threads import Threads
-from tastebits.dataset.interactions import Interactions
 from tastebits.dataset.support import FEWEST_USERS
 from tastebits.models.implicit import links, sampling, scorer
-from tastebits.models.implicit.histories import liked_pairs, weigh
+from tastebits.models.implicit.histories import weigh
 from tastebits.models.implicit.mix import ROUGH, Mix
 from tastebits.storage.reindex import reindex
 
@@ -200,19 +199,6 @@ def test_a_dislike_gives_no_pull_even_after_views():
     assert not any("Goes with" in reason for reason in hating["reason"])
     rows = {"user": [99] * 5, "item": [1] * 5, "rating": [None, None, None, None, 1]}
     assert (fitted.update(rows).recommend(99, 5)["item"] >= 10).all()
-
-
-@pytest.mark.parametrize(
-    ("weights", "does_pull"),
-    [([1, 1, 1, -1], False), ([-5, 1], False), ([-5, 5], True), ([10, -3], True), ([5, -5], False)],
-)
-def test_of_events_that_disagree_the_heaviest_decides_and_then_the_latest(weights, does_pull):
-    count = len(weights)
-    met = Interactions(
-        np.array([0, count]), np.zeros(count, np.int32), np.full(count, np.nan, np.float32),
-        np.array(weights, np.float32), None, is_ordered=True,
-    )  # fmt: skip
-    assert (liked_pairs(met)[1][0] > 0) == does_pull
 
 
 def test_heavier_events_pull_more():

@@ -22,7 +22,7 @@ from tastebits.compute.cluster import Tasks
 from tastebits.compute.shards import ShardThreads, run_in_step
 from tastebits.compute.threads import Threads
 from tastebits.data.attributes import Attributes
-from tastebits.data.files import PathLike
+from tastebits.data.files import PathLike, expanded
 from tastebits.data.ids import UNKNOWN, Ids
 from tastebits.data.parts import Parts, survey
 from tastebits.data.ratings import Ratings
@@ -168,7 +168,7 @@ def write_lists(
 ) -> list[str]:
     """Have the workers write lists for the users in `parts`, a Parquet file for each shard."""
     Ranker(contents, *options)  # refuses wrong options before any work
-    target = Path(folder).expanduser().absolute()
+    target = expanded(folder).absolute()
     if target.suffix.lower() in (".csv", ".tsv", ".gz"):
         raise InputError(f"these lists are a folder of Parquet files, which {folder} does not name")
     if target.exists() and (not target.is_dir() or any(target.iterdir())):

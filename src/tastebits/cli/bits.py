@@ -1,6 +1,5 @@
 """Commands that read profiles and bits."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +9,7 @@ from tastebits.cli import options, output
 from tastebits.cli.interests import print_interests
 from tastebits.cli.loading import load_to_ask
 from tastebits.cli.options import AsJson, ModelFile, OwnRatingsFile, Reading, SomeUser
+from tastebits.data.files import expanded
 
 _SHOWN_USERS = 20
 
@@ -165,7 +165,7 @@ def export(
     """
     asked = {"bits": bits, "weights": weights, "ratings": ratings, "vectors": vectors}
     paths = {part: path for part, path in asked.items() if path}
-    files = {Path(path).expanduser().resolve() for path in paths.values()}
+    files = {expanded(path).resolve() for path in paths.values()}
     if not paths or len(files) < len(paths):
         raise tb.InputError(
             "give one or more of --bits, --weights, --ratings and --vectors, with different files"

@@ -9,6 +9,7 @@ import typer
 import tastebits as tb
 from tastebits.cli import options, output
 from tastebits.cli.options import AsJson, ItemsFile, RatingsFiles, Reading, Seed, UsersFile
+from tastebits.data.files import expanded
 from tastebits.errors import InputError
 
 
@@ -67,7 +68,7 @@ def split(
     read = options.read_ratings(ratings, reading, items)
     if latest is not None and not read.is_ordered and not len(read.rated()):
         notice("With no times, each user's last rows are taken for the latest.")
-    folder = str(Path(folder).expanduser())
+    folder = str(expanded(folder))
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:

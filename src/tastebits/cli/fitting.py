@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -22,6 +21,7 @@ from tastebits.cli.options import (
     Threads,
     UsersFile,
 )
+from tastebits.data.files import expanded
 from tastebits.errors import UnreadModelError
 
 if TYPE_CHECKING:
@@ -162,7 +162,7 @@ def save_model(model: "tb.Model", path: str, as_json: bool, **facts: Any) -> Non
         | {
             "notes": list(model.notes),
             "file": path,
-            "bytes": Path(path).expanduser().stat().st_size,
+            "bytes": expanded(path).stat().st_size,
         }
     )
     if as_json:
@@ -182,7 +182,7 @@ def info(model: ModelFile, as_json: AsJson = False) -> None:
     from tastebits.api.model_file import part_sizes
 
     loaded = tb.load(model)
-    sizes = part_sizes(loaded.contents) | {"whole file": Path(model).expanduser().stat().st_size}
+    sizes = part_sizes(loaded.contents) | {"whole file": expanded(model).stat().st_size}
     facts = loaded.summary() | {"bytes": sizes}
     if not as_json:
         facts["scale"] = "{:g} to {:g}".format(*facts["scale"])

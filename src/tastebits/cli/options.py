@@ -4,12 +4,12 @@ import functools
 import inspect
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import tastebits as tb
+from tastebits.data.files import expanded
 from tastebits.data.readers.options import OPTIONS, is_set
 from tastebits.errors import InputError
 
@@ -192,7 +192,7 @@ def check_output(output: str, *inputs: str | None) -> None:
 
     if output != "-" and (target := check_writable(output)).exists():
         names = (re.sub(r"^(sqlite|duckdb):///", "", name) for name in inputs if name)
-        for given in (Path(name).expanduser().resolve() for name in names if "://" not in name):
+        for given in (expanded(name).resolve() for name in names if "://" not in name):
             is_inside = given in target.parents and target.suffix.lower() in TABLE_ENDINGS
             if is_inside or (given.exists() and target.samefile(given)):
                 raise InputError(f"the output {output} would replace the input {given}")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tastebits.arrays import Floats
+from tastebits.arrays import Floats, Ints, Mask
 from tastebits.data.cells import as_text
 from tastebits.errors import InputError
 
@@ -19,6 +19,7 @@ _NO_DISLIKE = re.compile(  # such as not_skipped, or return_visit
     rf"\b(no|not|non|un|undo|removed?) {_DISLIKE.pattern}|\breturn(ed)? (to|visit|user|customer)\b"
 )
 _BETWEEN_WORDS = re.compile(r"[\W\d_]+|(?<=[a-z])(?=[A-Z])")
+_OUTWEIGHING = 10  # one skip does not undo many plays
 
 
 def confidence(counts: Floats) -> Floats:
@@ -51,3 +52,22 @@ def event_weight(kind: str | None, count: float | None, options: Mapping[str, An
     weight = kind_weight(kind or "", options.get("defaults", {}).get("event_weights"))
     amount = unsigned(np.array(1.0 if count is None else count), weight)
     return 0.0 if amount < 0 else weight * confidence(amount).item()
+
+
+def overruled(pairs: Ints, weights: Floats, are_ratings: Mask, is_ordered: bool) -> Mask:
+    """Mark the rows that speak against what their pair comes to: liked, or disliked.
+
+    A rating decides. Otherwise a dislike does, since a return undoes a purchase, unless something
+    as heavy came after it or the likes far outweigh it. `pairs` numbers each row's pair from 0, and
+    rows that are ordered are oldest first.
+    """
+    are_dislikes = weights < 0
+    likes, dislikes = (np.bincount(pairs, np.maximum(sign * weights, 0)) for sign in (1, -1))
+    is_disliked = (dislikes > 0) & (likes <= _OUTWEIGHING * dislikes)
+    if is_ordered:
+        lasts = np.zeros(len(likes), np.intp)
+        np.maximum.at(lasts, pairs[are_dislikes], np.flatnonzero(are_dislikes))
+        last = lasts[pairs]
+        is_disliked[pairs[(np.arange(len(pairs)) > last) & (weights >= -weights[last])]] = False
+    is_disliked[pairs[are_ratings]] = are_dislikes[are_ratings]
+    return are_dislikes != is_disliked[pairs]

@@ -16,8 +16,7 @@ from tastebits.data.attributes import Attributes
 from tastebits.data.events import confidence
 from tastebits.data.files import PathLike
 from tastebits.data.ids import Ids
-from tastebits.data.pairs import Pairs as Pairs
-from tastebits.data.pairs import ranks
+from tastebits.data.pairs import Pairs, ranks
 from tastebits.data.table import Table
 from tastebits.data.timeline import Instant, iso_date, to_seconds
 from tastebits.errors import InputError

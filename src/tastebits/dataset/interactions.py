@@ -9,6 +9,7 @@ import numpy as np
 
 from tastebits.arrays import Array, Floats, Ints
 from tastebits.compute.threads import Threads
+from tastebits.data.events import overruled
 from tastebits.dataset.history import History, pair_keys
 from tastebits.dataset.scale import Scale
 from tastebits.linalg.rows import Rows, reorder
@@ -28,6 +29,7 @@ class Interactions:
         items: The item of each; a user may have met one several times.
         scores: The rating in standard units, or NaN for an event.
         weights: How much each speaks for its item. A plain event has 1, and a dislike less than 0.
+            One that its pair's other rows overrule has 0.
         times: Unix seconds, if they are known.
         is_ordered: Whether the order within a row means something.
     """
@@ -52,9 +54,16 @@ class Interactions:
         if history.is_ordered:
             keys = [columns.get("times"), columns.pop("arrival", None)]
             columns = _in_order(Rows(indptr, columns["items"]), keys, columns, threads)
-        return cls(
+        met = cls(
             indptr, times=columns.pop("times", None), is_ordered=history.is_ordered, **columns
         )
+        if events and met.weights.min() < 0:
+            pairs, are_ratings = (
+                np.unique(met.keys(), return_inverse=True)[1],
+                ~np.isnan(met.scores),
+            )
+            met.weights[overruled(pairs, met.weights, are_ratings, met.is_ordered)] = 0
+        return met
 
     def __len__(self) -> int:
         return len(self.items)
@@ -101,7 +110,11 @@ def met_pairs(history: History, scale: Scale) -> History:
         return rated
     both = rated.merged(History(events.indptr, events.items, events.weights))
     firsts = np.flatnonzero(np.diff(both.keys(), prepend=-1))
-    return replace(both.where(firsts), scores=np.add.reduceat(both.scores, firsts))
+    weights = both.scores
+    if len(firsts) < len(both) and weights.min() < 0:  # a pair's rows may disagree
+        met = Interactions.of(history, scale)
+        weights = met.weights[np.argsort(met.keys())]
+    return replace(both.where(firsts), scores=np.add.reduceat(weights, firsts))
 
 
 def without_dislikes(history: History) -> History:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import sqlalchemy as sql
 
-from tastebits.data.files import PathLike, editing
+from tastebits.data.files import PathLike, editing, expanded
 from tastebits.errors import InputError
 from tastebits.eventlog.entries import StoreDownError
 from tastebits.eventlog.schema import LOG
@@ -60,7 +60,7 @@ class _Sqlite(Database):
     is_local = True
 
     def __init__(self, path: PathLike) -> None:
-        self.name, self._path = str(path), Path(path).expanduser().absolute()
+        self.name, self._path = str(path), expanded(path).absolute()
         self.reader, self.writer = self._engine(_READ_LOCK_SECONDS), self._engine(LOCK_SECONDS)
 
     def _engine(self, patience: float) -> sql.Engine:

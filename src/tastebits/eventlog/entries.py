@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from tastebits.data.files import PathLike
+from tastebits.data.files import PathLike, expanded
 from tastebits.errors import InputError, TastebitsError
 
 MOST_UNFOLDED_EVENTS = 10_000  # for each user
@@ -96,7 +96,7 @@ class KeyReusedError(InputError):
 
 def store_beside(model: PathLike) -> Path:
     """Return where a model's store is by default."""
-    return Path(f"{Path(model).expanduser()}.store")
+    return Path(f"{expanded(model)}.store")
 
 
 def fingerprint(store_id: str, *texts: str | None) -> int:

@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from tastebits.arrays import Ints
 from tastebits.base.epochs import Run
 from tastebits.compute.progress import notice
 from tastebits.compute.threads import Threads
-from tastebits.data.files import PathLike, editing
+from tastebits.data.files import PathLike, editing, expanded
 from tastebits.data.ids import Id, spell
 from tastebits.dataset.history import pair_keys
 from tastebits.errors import InputError
@@ -68,7 +67,7 @@ def folding(
         require_ratings_kept(model.contents)
         if (head := opened.head()) is None:
             # A server makes its default store at the first write, which may not have come yet.
-            if Path(opened.name).expanduser().resolve() != store_beside(path).resolve():
+            if expanded(opened.name).resolve() != store_beside(path).resolve():
                 raise InputError(f"there is no store at {opened.name}; a server makes it")
             yield replace(model, notes=("The store has had no writes yet.",))
             return

@@ -10,7 +10,6 @@ import math
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from tastebits.arrays import Array
-from tastebits.data.files import PathLike, replacing
+from tastebits.data.files import PathLike, expanded, replacing
 from tastebits.errors import InputError, ModelFileError, TastebitsError
 
 _BLOCK = 1 << 18  # elements
@@ -67,7 +66,7 @@ def read_tensors(
 
     A long flat array for whose name `stays` holds comes back as `OnDisk`.
     """
-    source = Path(path).expanduser()
+    source = expanded(path)
     if not source.is_file():
         cause = "it is not a file" if source.exists() else "there is no such file"
         raise InputError(f"cannot read the {noun} {path}: {cause}")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tastebits.api.model import Model
-from tastebits.data.files import PathLike, check_writable, replacing
+from tastebits.data.files import PathLike, check_writable, expanded, replacing
 from tastebits.data.table import Table
 from tastebits.errors import InputError
 from tastebits.evaluation.compare import Comparison
@@ -148,7 +148,7 @@ def check_page(path: PathLike) -> None:
 def check_charts(folder: PathLike, format: str) -> Path:
     """Return the folder for charts, or say why they cannot be saved. Call before long work."""
     check_format(format)
-    target = Path(folder).expanduser()
+    target = expanded(folder)
     if target.exists() and not target.is_dir():
         raise InputError(f"cannot put charts into {folder}: it is not a folder")
     check_writable(target / f"chart.{format}" if target.exists() else target)

@@ -15,6 +15,7 @@ import numpy as np
 
 from tastebits.arrays import Floats
 from tastebits.data.cells import as_text
+from tastebits.data.events import overruled
 from tastebits.data.ids import spell
 from tastebits.data.ratings import Ratings
 from tastebits.data.readers import columns
@@ -47,7 +48,7 @@ class OwnRatings:
         table: Columns item and title (text, or ""), year (or NaN), rating (NaN if the item was
             only met) and line; and any of `original` (title), `author` and an export's codes.
             Where the source does not say whether it names ids or titles, `item` holds either.
-        weights: The sum of each item's events' weights.
+        weights: The sum of each item's events' weights, but for those that are `overruled`.
         scale: The scale that the export's format or the options fix, if any.
         export: The site that the file is from, if it is recognised.
         left_out: How many rows had no rating.
@@ -97,8 +98,11 @@ def read_own_ratings(source: Any, **options: Any) -> OwnRatings:
     seconds = seconds if seconds is None else seconds[counted]
     is_rated = np.array([not math.isnan(row["rating"]) for row in rows], bool)
     codes = np.unique(keys, return_inverse=True)[1]
-    weights = np.bincount(codes, [row.pop("weight") for row in rows])[codes].astype(np.float32)
     by_age = np.lexsort((np.arange(len(rows)) if seconds is None else seconds, is_rated))
+    weights = np.array([row.pop("weight") for row in rows], np.float32)
+    is_ordered = seconds is not None or settings.in_order
+    weights[by_age] *= ~overruled(codes[by_age], weights[by_age], is_rated[by_age], is_ordered)
+    weights = np.bincount(codes, weights)[codes].astype(np.float32)
     kept = sorted({keys[at]: at for at in by_age}.values())
     # An IMDb row without a rating is a film yet to see, like a book on the shelf to-read.
     wishes = ("", None) if export == "IMDb" else ("to-read",)

@@ -29,7 +29,7 @@ class Pairs:
     rows: Rows
     of_interactions: Ints | None
     weights: Floats
-    """For each interaction. k repeats count as the root of k, and a pair is liked or disliked."""
+    """For each interaction. k repeats count as the root of k."""
 
     @classmethod
     def of(cls, met: Interactions) -> Pairs:
@@ -41,12 +41,6 @@ class Pairs:
         if len(distinct) == len(keys):
             return cls(met.rows, None, met.weights)
         weights = met.weights / np.sqrt(repeats, dtype=np.float32)[pairs]
-        if (are_dislikes := weights < 0).any():
-            # A rating has the last word. Else the heaviest event has, and of equals the latest.
-            claims = np.where(are_events, np.abs(met.weights), np.inf)
-            order = np.lexsort((claims,) if met.is_ordered else (are_dislikes, claims))[::-1]
-            _, deciding = np.unique(pairs[order], return_index=True)
-            weights[are_dislikes[order[deciding]][pairs] != are_dislikes] = 0
         indptr = np.searchsorted(distinct >> 32, np.arange(len(met.indptr)))
         return cls(Rows(indptr, distinct.astype(np.int32)), pairs, weights)
 

@@ -19,7 +19,7 @@ from pydantic import ValidationError
 from tastebits.api.model import Model
 from tastebits.arrays import Ints
 from tastebits.data.ids import Ids
-from tastebits.data.ratings import Pairs
+from tastebits.data.pairs import Pairs
 from tastebits.data.table import Table
 from tastebits.data.timeline import instant_to_seconds
 from tastebits.errors import InputError

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from tastebits.api.model import Model, load
-from tastebits.data.files import PathLike
+from tastebits.data.files import PathLike, expanded
 from tastebits.errors import InputError
 
 
@@ -16,7 +16,7 @@ class WatchedFile:
     """Its `generation` stands for the state of the file when it was last looked at."""
 
     def __init__(self, path: PathLike) -> None:
-        self.path = Path(path).expanduser()
+        self.path = expanded(path)
         self.generation = self._signature()
 
     def is_still(self) -> bool:
