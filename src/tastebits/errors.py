@@ -6,7 +6,7 @@ line and the server respell it.
 
 import re
 
-_OPTION = re.compile(r"`([a-z_]+)=([^`]*)`")
+OPTION = re.compile(r"`([a-z_]+)=([^`]*)`")
 
 
 def with_flags(message: str) -> str:
@@ -16,7 +16,7 @@ def with_flags(message: str) -> str:
         value = "" if option[2] in ("", "True") else " " + option[2].strip('"')
         return "--" + option[1].replace("_", "-") + value
 
-    return _OPTION.sub(flag, message)
+    return OPTION.sub(flag, message)
 
 
 class TastebitsError(Exception):

@@ -171,3 +171,8 @@ def test_a_slip_is_warned_of_once_at_the_callers_line(shop):
         for _ in range(3):
             shop.recommend(1, where={"author": "Ann Lea"})
     assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_list_without_a_history_speaks_of_no_ratings(shop):
+    for listed in (shop.recommend("new", 1), shop.recommend(basket=[], n=1)):
+        assert listed["reason"].tolist() == ["Popular; no history is known."]

@@ -129,7 +129,7 @@ def recommend(
         if not len(table):
             notice("No item is left to recommend.")
         elif not table["known_user"][0]:
-            unknown = "item of this basket" if basket else "rating by this user"
+            unknown = "item of this basket" if basket else "history of this user"
             notice(f"No {unknown} is known, so these are the popular items.")
         if path is None:
             return output.print_json(table) if as_json else print_list(table)

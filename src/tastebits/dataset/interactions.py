@@ -29,7 +29,6 @@ class Interactions:
         items: The item of each; a user may have met one several times.
         scores: The rating in standard units, or NaN for an event.
         weights: How much each speaks for its item. A plain event has 1, and a dislike less than 0.
-            One that its pair's other rows overrule has 0.
         times: Unix seconds, if they are known.
         is_ordered: Whether the order within a row means something.
     """
@@ -43,7 +42,19 @@ class Interactions:
 
     @classmethod
     def of(cls, history: History, scale: Scale, threads: Threads | None = None) -> Interactions:
-        """Return the interactions of all users in `history`."""
+        """Return the interactions of all users in `history`; one that is `overruled` weighs 0."""
+        met = cls.as_given(history, scale, threads)
+        if not history.events or met.weights.min() >= 0:
+            return met
+        pairs, are_ratings = np.unique(met.keys(), return_inverse=True)[1], ~np.isnan(met.scores)
+        are_lost = overruled(pairs, met.weights, are_ratings, met.is_ordered)
+        return replace(met, weights=np.where(are_lost, np.float32(0), met.weights))
+
+    @classmethod
+    def as_given(
+        cls, history: History, scale: Scale, threads: Threads | None = None
+    ) -> Interactions:
+        """Return them with the weights that they came with."""
         indptr, columns = history.indptr, history.columns()
         columns["weights"] = rating_weights(history.scores, scale)
         if events := history.events:
@@ -54,16 +65,9 @@ class Interactions:
         if history.is_ordered:
             keys = [columns.get("times"), columns.pop("arrival", None)]
             columns = _in_order(Rows(indptr, columns["items"]), keys, columns, threads)
-        met = cls(
+        return cls(
             indptr, times=columns.pop("times", None), is_ordered=history.is_ordered, **columns
         )
-        if events and met.weights.min() < 0:
-            pairs, are_ratings = (
-                np.unique(met.keys(), return_inverse=True)[1],
-                ~np.isnan(met.scores),
-            )
-            met.weights[overruled(pairs, met.weights, are_ratings, met.is_ordered)] = 0
-        return met
 
     def __len__(self) -> int:
         return len(self.items)

@@ -177,14 +177,9 @@ def as_ratings(model: Model, events: Sequence[Entry]) -> Ratings | None:
         # A model that has none of the log may have had the same events from a database.
         reading={"are_new": bool(model.contents.store_id)},
     )
-    if has_stars(model) and (is_off := scale.are_outside(values) & ~is_event).any():
+    if model.contents.has_stars and (is_off := scale.are_outside(values) & ~is_event).any():
         return None if is_off.all() else ratings.take(~is_off)
     return ratings
-
-
-def has_stars(model: Model) -> bool:
-    """Tell whether a model has a scale, or takes a rating for no more than a click."""
-    return model.predicts_ratings or model.contents.scale.high > model.contents.scale.low
 
 
 def _encoded(ids: list[Any]) -> tuple[Ids, Ints]:

@@ -11,7 +11,7 @@ from tastebits.dataset.history import pair_keys
 from tastebits.dataset.interactions import Interactions
 from tastebits.ranking.likeness import table_features
 
-NO_HISTORY = "; no rating by this user is known"
+NO_HISTORY = "; no history is known"
 """What a reason adds for a user, or a basket, with no item that the model knows."""
 
 # How a reason starts where it cites none of the user's items: for an item that nobody has met, for

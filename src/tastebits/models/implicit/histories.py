@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tastebits.arrays import Floats, Ints, Mask
+from tastebits.dataset.history import users_of_keys
 from tastebits.dataset.interactions import Interactions
 from tastebits.linalg.rows import Rows
 
@@ -41,7 +42,7 @@ class Pairs:
         if len(distinct) == len(keys):
             return cls(met.rows, None, met.weights)
         weights = met.weights / np.sqrt(repeats, dtype=np.float32)[pairs]
-        indptr = np.searchsorted(distinct >> 32, np.arange(len(met.indptr)))
+        indptr = np.searchsorted(users_of_keys(distinct), np.arange(len(met.indptr)))
         return cls(Rows(indptr, distinct.astype(np.int32)), pairs, weights)
 
     def sums(self, values: Floats) -> Floats:

@@ -11,6 +11,7 @@ from tastebits.api.model import Model
 from tastebits.data.ids import Id
 from tastebits.data.table import Table
 from tastebits.models.interests.profiles import STATES, InterestProfiles
+from tastebits.ranking.reasons import NO_HISTORY
 from tastebits.web.explorer.exhibit import Exhibit
 from tastebits.web.wording import shorten
 
@@ -25,7 +26,6 @@ _TO_THE_USER = {
     "disliked items": "what you turned down",
     "predicted rating": "your predicted rating",
 }
-_NO_HISTORY = "; no rating by this user is known"  # the page says so once, over the list
 
 
 @dataclass(frozen=True)
@@ -68,9 +68,9 @@ class Visitor:
         }
 
     def _reason(self, row: Row) -> str:
-        if _NO_HISTORY in row["reason"] and row.get("interest") is not None:
+        if NO_HISTORY in row["reason"] and row.get("interest") is not None:
             return f"You picked “{self.exhibit.interest_names[row['interest']]}”."
-        return shorten(row["reason"].replace(_NO_HISTORY, ""), 1000)
+        return shorten(row["reason"].replace(NO_HISTORY, ""), 1000)  # the page says that once
 
     def _parts(self, table: Table) -> list[Row]:
         """Speak to the user, and quote an interest's name, which has commas of its own."""

@@ -14,6 +14,7 @@ from tastebits.arrays import Mask
 from tastebits.data.ids import UNKNOWN, Id, Ids, spell
 from tastebits.data.table import Table
 from tastebits.dataset.catalogue import Catalogue
+from tastebits.dataset.interactions import Interactions
 from tastebits.errors import InputError
 from tastebits.eventlog.entries import EVENT
 from tastebits.ranking.item_sets import ItemSet, mask_of
@@ -70,7 +71,9 @@ class Ask:
         """Return a user's ratings and events, newest first."""
         contents = self.model_of(user).contents
         contents.require_history()
-        own = contents.list_query(contents.one_user(user)).interactions
+        own = Interactions.as_given(
+            contents.history.of_users(contents.one_user(user)), contents.scale
+        )
         is_event = np.isnan(own.scores)
         ratings = contents.scale.as_given(np.nan_to_num(own.scores))
         columns = contents.catalogue.describe(own.items) | {

@@ -14,7 +14,6 @@ from tastebits.data.ids import UNKNOWN, Id, Ids, spell
 from tastebits.data.timeline import instant_to_seconds
 from tastebits.errors import InputError
 from tastebits.eventlog.entries import EVENT, Entry
-from tastebits.eventlog.replay import has_stars
 from tastebits.web.server import schemas
 from tastebits.web.server.access import exactly
 
@@ -70,7 +69,9 @@ def as_entries(
     scale, options = model.contents.scale, model.reading_options()
     user_of, item_of = cache(user_id), cache(lambda item: find(model, item))
     weight_of = cache(lambda kind, count: event_weight(kind, count, options))
-    check = cache(lambda rating: scale.check(np.array([rating])) if has_stars(model) else None)
+    check = cache(
+        lambda rating: scale.check(np.array([rating])) if model.contents.has_stars else None
+    )
     entries, unknown = [], []
     for at, event in enumerate(events):
         name, time, weight, field = user, None, event.weight, "user"

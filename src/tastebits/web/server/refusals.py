@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 
-from tastebits.errors import InputError
+from tastebits.errors import OPTION, InputError
 from tastebits.eventlog.entries import KeyReusedError, StoreDownError, TooManyEventsError
 from tastebits.web.server.access import DeniedError
 from tastebits.web.server.guard import too_large
@@ -15,7 +15,6 @@ from tastebits.web.server.responses import refuse
 
 _SHOWN_FAULTS = 5
 _STATUSES: dict[type, int] = {DeniedError: 403, KeyReusedError: 422, TooManyEventsError: 429}
-_OPTION = re.compile(r"`([a-z_]+)=([^`]*)`")
 _ROW_OF_A_TABLE = re.compile(r"the table, row [\d,]+: ")  # the route has named it already
 _FIELDS = {"year": "year_from to year_to"}
 _PLAIN_WORDS = {
@@ -58,7 +57,7 @@ async def _store_down(request: Request, error: Exception) -> Response:
 def with_fields(message: str) -> str:
     """Return a message of the library with its options spelled as fields, and without its rows."""
     message = _ROW_OF_A_TABLE.sub("", message)
-    return _OPTION.sub(_as_field, message)
+    return OPTION.sub(_as_field, message)
 
 
 def _as_field(option: re.Match[str]) -> str:
