@@ -36,7 +36,7 @@ INTERFACES = {
         tb.Table.to_dicts,
     ),
     "compare": lambda train, test: of_result(
-        tb.compare(["baseline", "watch"], train, test),
+        tb.compare(["baseline", "popular:recent=false"], train, test),
         lambda table: (table[0]["rmse"], table[1]["ndcg"], table.curves[0]["held_out_rmse"]),
     ),
     "study": lambda train, test: of_result(
