@@ -13,6 +13,7 @@ from tastebits.dataset.training_set import TrainingSet
 from tastebits.linalg.rows import indptr_from, reorder
 
 _STRIPE = 16  # neighbours share cache lines, so they stay in one group
+_WIDEST_STRIPE = 128  # a core also fetches the lines beyond, which another may be writing
 _BLOCK = 1 << 17
 
 
@@ -80,7 +81,7 @@ class Blocks:
 
 def _groups(counts: Ints, size: int) -> Ints:
     """Deal stripes of rows to the groups, the busiest first, back and forth."""
-    stripe = _STRIPE if len(counts) >= 8 * _STRIPE * size else 1
+    stripe = min(len(counts) // (8 * size * _STRIPE) * _STRIPE, _WIDEST_STRIPE) or 1
     totals = np.add.reduceat(counts, np.arange(0, len(counts), stripe))
     turns = np.arange(len(totals)) % (2 * size)
     groups = np.empty(len(totals), np.int32)
