@@ -43,10 +43,10 @@ def row_sums(
 
 
 @kernel
-def outer_weights(
-    indptr: Ints, indices: Ints, row_weights: Floats, column_weights: Floats, out: Floats
+def weigh(
+    indptr: Ints, indices: Ints, row_weights: Floats, column_weights: Floats, values: Floats
 ) -> None:
-    """Set each rating's weight to its row's times its column's."""
+    """Multiply each rating's value by its row's weight and its column's."""
     for row in range(len(indptr) - 1):
         for at in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
-            out[at] = row_weights[row] * column_weights[np.uint32(indices[at])]
+            values[at] *= row_weights[row] * column_weights[np.uint32(indices[at])]

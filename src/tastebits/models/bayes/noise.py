@@ -30,33 +30,35 @@ class Noise:
         return [self.user_weights, self.item_weights]
 
     def rating_weights(self, out: Floats) -> Floats:
+        out[:] = 1
+        return self._weighed(out)
+
+    def _weighed(self, values: Floats) -> Floats:
         rows = self._data.by_user
         self._data.threads.map(
-            lambda chunk: kernels.groups.outer_weights(
-                rows.indptr_of(chunk),
-                rows.indices,
-                self.user_weights[chunk],
-                self.item_weights,
-                out,
+            lambda chunk: kernels.groups.weigh(
+                rows.indptr_of(chunk), rows.indices, self.user_weights[chunk], self.item_weights,
+                values,
             ),
             rows.chunks(1 << 18),
-        )
-        return out
+        )  # fmt: skip
+        return values
 
-    def draw(self, residuals: Floats, scratch: Floats, generator: np.random.Generator) -> float:
+    def draw(self, residuals: Floats, generator: np.random.Generator) -> float:
         """Draw the weights, overwriting `residuals`. Return their root mean square."""
-        data, rows = self._data, self._data.by_user
-        squares = np.square(residuals, out=residuals)
-        _, item_sums = self._items.tally(self.rating_weights(scratch), squares, data.across)
+        data, rows, before = self._data, self._data.by_user, self.item_weights.copy()
+        squares = self._weighed(np.square(residuals, out=residuals))
+        _, item_sums = self._items.tally(None, squares, data.across)
         rates = _ITEM_SHAPE + item_sums / self.item_weights / 2
         self.item_weights[:] = generator.gamma(_ITEM_SHAPE + data.item_counts / 2, 1 / rates)
-        user_sums = np.empty(data.user_count, np.float32)
+        user_sums, changes = np.empty(data.user_count, np.float32), self.item_weights / before
         data.threads.map(
             lambda chunk: kernels.groups.row_sums(
-                rows.indptr_of(chunk), rows.indices, squares, self.item_weights, user_sums[chunk]
+                rows.indptr_of(chunk), rows.indices, squares, changes, user_sums[chunk]
             ),
             rows.chunks(1 << 18),
         )
+        user_sums /= self.user_weights
         variance = float(data.across.total(user_sums.sum(dtype=np.float64))) / data.totals[1]
         rates = _USER_SHAPE * max(variance, _LEAST_VARIANCE) + user_sums / 2
         own_generator = data.across.own_generator(generator)

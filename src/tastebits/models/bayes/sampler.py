@@ -86,7 +86,8 @@ class Sampler(Learner[FactorPredictor]):
             data.scores.copy() if times or is_ordinal else data.scores,
             data.in_item_order(data.scores),
         ]
-        self._residuals, self._scratch = np.empty((2, len(data)), np.float32)
+        self._residuals = np.empty(len(data), np.float32)
+        self._scratch = np.empty(len(data) if times or is_ordinal else 0, np.float32)
 
     def _make_prior(
         self, svd: Floats, counts: Ints, table: Attributes, threads: Threads
@@ -152,7 +153,7 @@ class Sampler(Learner[FactorPredictor]):
                 moves = effect.draw(*sums, generator, keep=epoch >= self._burn_in)
                 effect.groups.subtract(moves, residuals, targets, data.threads)
             data.in_item_order(targets, out=self._targets[ITEMS])
-        self._error[0] = self.noise.draw(residuals, self._scratch, generator)
+        self._error[0] = self.noise.draw(residuals, generator)
 
     def predictor(self) -> FactorPredictor:
         fitted = self._average.predictor(self._factors + 2)
