@@ -103,7 +103,7 @@ def speed(given):
         fit, listing, lists = implicit_lists(rows, 20, iterations=15, **settings)
         scores = tb.evaluate_lists(lists, test, 20, train=train)
         report(f"implicit {settings}, {fit:.1f} s + {listing:.1f} s", scores)
-        for recipe in (tb.Watch(), tb.IALS(factors=256)):
+        for recipe in (tb.Watch(), tb.IALS(factors=192)):
             own_fit, model = quickest(lambda recipe=recipe: recipe.fit(train), 2)
             own, _ = quickest(lambda model=model: model.recommend_all(20, reasons=False), 2)
             shares = (

@@ -32,15 +32,19 @@ def svd_features(data: TrainingSet, rank: int, seed: int) -> SVDFeatures:
     """Return up to `rank` features; fewer if the data has no more."""
     user_scales = np.maximum(data.by_user.counts, 1).astype(np.float32) ** -0.5
     item_scales = np.maximum(data.item_counts, 1).astype(np.float32) ** -0.25
-    axes, _ = leading_axes(data, user_scales, item_scales, rank, 2, seed)
+    axes, _ = leading_axes(data, user_scales, item_scales, random_basis(data, rank, seed), 2)
     loadings = axes * item_scales[:, None]
     of_users = data.by_user.sums(loadings, data.threads) * user_scales[:, None]
     of_items = data.by_item.sums(of_users * user_scales[:, None], data.across)
     return SVDFeatures(of_users, of_items * item_scales[:, None] ** 2, loadings)
 
 
+def random_basis(data: TrainingSet, rank: int, seed: int) -> Floats:
+    return np.random.default_rng([seed, 1]).standard_normal((data.item_count, rank), np.float32)
+
+
 def leading_axes(
-    data: TrainingSet, user_scales: Floats, item_scales: Floats, rank: int, steps: int, seed: int
+    data: TrainingSet, user_scales: Floats, item_scales: Floats, basis: Floats, steps: int
 ) -> tuple[Floats, Floats]:
     """Return the `randomised_svd` of who rated what, with its rows and columns scaled."""
     threads, across = data.threads, data.across
@@ -53,7 +57,6 @@ def leading_axes(
         basis *= user_scales[:, None]
         return data.by_item.sums(basis, across) * item_scales[:, None]
 
-    basis = np.random.default_rng([seed, 1]).standard_normal((data.item_count, rank), np.float32)
     return randomised_svd(to_users, to_items, basis, steps, threads, across)
 
 

@@ -63,7 +63,7 @@ def randomised_svd(
     to_users: Callable[[Floats], Floats], to_items: Callable[[Floats], Floats], basis: Floats,
     steps: int, threads: Threads, across: Threads,
 ) -> tuple[Floats, Floats]:  # fmt: skip
-    """Find the leading singular vectors of a users-by-items matrix, from a random `basis` of items.
+    """Find the leading singular vectors of a users-by-items matrix, from a `basis` of items.
 
     The matrix is known by its products. Returns the items' vectors as columns, and the squared
     singular values, largest first.

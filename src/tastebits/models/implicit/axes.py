@@ -10,7 +10,7 @@ from tastebits.arrays import Floats, Ints
 from tastebits.dataset.history import History
 from tastebits.dataset.interactions import Interactions
 from tastebits.dataset.training_set import TrainingSet
-from tastebits.latent.features import leading_axes
+from tastebits.latent.features import leading_axes, random_basis
 from tastebits.linalg.rows import Rows, products_at
 from tastebits.models.implicit.histories import liked_pairs
 from tastebits.storage.stored import Stored, array
@@ -28,8 +28,13 @@ class Axes(Stored, kind="axes"):
     vectors: Floats = array("items", "rank")
 
     @classmethod
-    def of(cls, met: Interactions, data: TrainingSet, seed: int) -> Axes | None:
-        """Return the axes of `met`, or None if it has too few users or items."""
+    def of(
+        cls, met: Interactions, data: TrainingSet, seed: int, near: Axes | None = None
+    ) -> Axes | None:
+        """Return the axes of `met`, or None if it has too few users or items.
+
+        Starting from axes that are `near`, such as those of most of `met`, one step will do.
+        """
         rank, steps = _RANK_AND_STEPS[met.is_ordered]
         rank = min(rank, len(met.rows) // 8, data.item_count // 4, _MOST_NUMBERS // data.item_count)
         if (rank := rank - rank % _STEP) == 0:
@@ -40,7 +45,8 @@ class Axes(Stored, kind="axes"):
         user_scales = np.maximum(liked.rows.counts, 1).astype(np.float32) ** -0.5
         item_scales = (own.item_counts + 10).astype(np.float32) ** -0.5
         item_scales[own.item_counts < _FEWEST_USERS] = 0
-        axes, squares = leading_axes(own, user_scales, item_scales, rank, steps, seed)
+        basis, steps = (near.vectors, 1) if near else (random_basis(data, rank, seed), steps)
+        axes, squares = leading_axes(own, user_scales, item_scales, basis[:, :rank], steps)
         if not len(squares):
             return None
         vectors = np.zeros((len(axes), rank), np.float32)

@@ -79,21 +79,22 @@ class Links(Shareable, kind="links"):
             tables[BEFORE] = counter.table(-len(_NEARNESS), _NEARNESS[::-1], alike, fewer)
         else:
             tables[NICHE] = counter.table(first_gap, window, spread / lengths, half, shrinkage=0.01)
-        return cls._joined(tables, counter.chances(-first_gap, user_weights))
+        return cls._joined(tables, counter.chances(-first_gap, user_weights), threads)
 
     @classmethod
-    def _joined(cls, tables: dict[int, _Table], chances: Floats) -> Links:
+    def _joined(cls, tables: dict[int, _Table], chances: Floats, threads: Threads) -> Links:
         sizes = np.zeros((len(tables[TOGETHER].sizes), len(TABLES)), np.int32)
         sizes[:, list(tables)] = np.transpose([table.sizes for table in tables.values()])
         kinds = np.repeat(np.tile(np.array(TABLES, np.uint8), len(sizes)), sizes.ravel())
-        columns: list[Array] = [
-            np.empty(len(kinds), column.dtype) for column in tables[TOGETHER][1:]
-        ]
-        for kind, table in tables.items():
-            is_own = kinds == kind
-            for joined, column in zip(columns, table[1:], strict=True):
-                joined[is_own] = column
-        neighbours, strengths, supports = columns
+        are_own = {kind: kinds == kind for kind in tables}
+
+        def joined(column: int) -> Array:
+            whole = np.empty(len(kinds), tables[TOGETHER][column].dtype)
+            for kind, table in tables.items():
+                whole[are_own[kind]] = table[column]
+            return whole
+
+        neighbours, strengths, supports = threads.map(joined, (1, 2, 3))
         return cls(indptr_from(sizes.sum(1)), sizes, neighbours, strengths, supports, chances)
 
     def is_sound(self) -> bool:

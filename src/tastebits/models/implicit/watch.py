@@ -75,8 +75,8 @@ class Watch(Recipe):
     def learn(self, data: TrainingSet, run: Run) -> SignalScorer:
         met, mix = self._interactions(data), None
         if np.count_nonzero(met.rows.counts > 1) >= _FEWEST_USERS:
-            scales, mix = self._learn_mix(met, data, run.beside)
-            signals = self._counted_again(scales, met, data)
+            probed, mix = self._learn_mix(met, data, run.beside)
+            signals = self._counted_again(probed.scales, met, data, probed.axes)
         else:
             signals = self._signals(met, data, data.popularity)
         scorer = SignalScorer(signals, mix or Mix.fixed(), len(met))
@@ -102,14 +102,16 @@ class Watch(Recipe):
         links = Links.count(met, data.item_count, self.factors, data.threads)
         return Signals.of(links, Trends.of(met, counts), _some_users(met))
 
-    def _counted_again(self, scales: Floats, met: Interactions, data: TrainingSet) -> Signals:
+    def _counted_again(
+        self, scales: Floats, met: Interactions, data: TrainingSet, near: Axes | None = None
+    ) -> Signals:
         links = Links.count(met, data.item_count, self.factors, data.threads)
-        trends, axes = Trends.of(met, data.popularity), Axes.of(met, data, self.seed)
+        trends, axes = Trends.of(met, data.popularity), Axes.of(met, data, self.seed, near)
         return Signals(links, trends, met.is_ordered, scales, axes)
 
     def _learn_mix(
         self, met: Interactions, data: TrainingSet, beside: Learned | None
-    ) -> tuple[Floats, Mix | None]:
+    ) -> tuple[Signals, Mix | None]:
         probes = Probes.draw(met, self.ahead if isinstance(self.ahead, int) else _AHEAD, self.seed)
         left, all_met = (
             np.bincount(x.items, minlength=data.item_count) for x in (probes.rest, met)
@@ -118,8 +120,8 @@ class Watch(Recipe):
         signals = replace(signals, axes=Axes.of(probes.rest, data, self.seed))
         examples = probes.examples(SignalScorer(signals, Mix.fixed(), 0), data, beside, self.seed)
         if len(examples.sizes) < _FEWEST_LISTS:
-            return signals.scales, None
-        return signals.scales, Mix.fixed().trained(examples, self.seed)
+            return signals, None
+        return signals, Mix.fixed().trained(examples, self.seed)
 
 
 def _some_users(met: Interactions) -> Interactions:
