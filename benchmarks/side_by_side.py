@@ -24,7 +24,7 @@ from tastebits.machine import usable_cores
 
 OURS = [
     "baseline", "knn", "mf:factors=32:epochs=4:penalty=0.02:row_penalty=1",
-    "mf:factors=64:epochs=7", "mf", "mf:solver=als:epochs=3", "svdpp:factors=20:epochs=1",
+    "mf:factors=64:epochs=8", "mf", "mf:solver=als:epochs=3", "svdpp:factors=20:epochs=1",
     "bayes:factors=30:epochs=8:patterns=128", "bayes", "bits:bits=8", "bits", "bits:bits=32",
     "interests",
 ]  # fmt: skip

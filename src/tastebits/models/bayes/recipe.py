@@ -51,7 +51,7 @@ class Bayes(Recipe):
         None, "Singular vectors of who rated what, which feed the priors.", kind=int, low=0,
         high=1024, search=(48, 128, 256),
     )  # fmt: skip
-    thorough: bool = setting(False, "Choose more factors, four times the sweeps, and neighbours.")
+    thorough: bool = setting(False, "Choose more factors, many more sweeps, and neighbours.")
     neighbours: bool | None = setting(
         None, "Fit the neighbour term of integrated to what is left over; auto follows thorough.",
         kind=bool,
