@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tastebits.arrays import Floats, Ints, Mask
-from tastebits.dataset.history import users_of_keys
+from tastebits.dataset.history import items_of_keys, users_of_keys
 from tastebits.dataset.interactions import Interactions
 from tastebits.linalg.rows import Rows
 
@@ -34,8 +34,7 @@ class Pairs:
 
     @classmethod
     def of(cls, met: Interactions) -> Pairs:
-        are_events = np.isnan(met.scores)
-        if not are_events.any():
+        if not np.isnan(met.scores).any():  # only events repeat
             return cls(met.rows, None, met.weights)
         keys = met.keys()
         distinct, pairs, repeats = np.unique(keys, return_inverse=True, return_counts=True)
@@ -43,7 +42,7 @@ class Pairs:
             return cls(met.rows, None, met.weights)
         weights = met.weights / np.sqrt(repeats, dtype=np.float32)[pairs]
         indptr = np.searchsorted(users_of_keys(distinct), np.arange(len(met.indptr)))
-        return cls(Rows(indptr, distinct.astype(np.int32)), pairs, weights)
+        return cls(Rows(indptr, items_of_keys(distinct).astype(np.int32)), pairs, weights)
 
     def sums(self, values: Floats) -> Floats:
         """Add up a value for each interaction into one for each pair."""
